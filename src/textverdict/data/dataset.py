@@ -1,0 +1,147 @@
+"""Labelled texts in memory, held by column so that a million rows stay cheap."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, TypeVar, cast
+
+Task = Literal["text", "multilabel", "aspect"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Aspect:
+    """A span of the untouched text, end exclusive. With no label it is marked but not rated."""
+
+    start: int
+    end: int
+    label: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """What a model is asked about. `aspects=None` means "find them"; `()` means that there are none."""
+
+    text: str
+    aspects: tuple[Aspect, ...] | None = None
+
+
+# One per task: a label, a set of labels, or the text's aspects.
+Target = str | tuple[str, ...] | tuple[Aspect, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    where: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that a table was read by. A model remembers them."""
+
+    text: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    aspect: str | None = None
+    group: str | None = None
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a data set came from, and how it was read."""
+
+    name: str = "data"
+    format: str = "memory"
+    encoding: str | None = None
+    columns: Columns = field(default_factory=Columns)
+    skipped: tuple[Skipped, ...] = ()
+    warnings: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    """Texts and their targets, row by row.
+
+    An *example* is what gets scored: a row, or for the aspect task one labelled span.
+    """
+
+    task: Task
+    texts: Sequence[str]
+    targets: Sequence[Target]
+    source: Source = field(default_factory=Source)
+    # Where each row is in its file: a row number as a spreadsheet shows it, or a file's name.
+    places: Sequence[int] | Sequence[str] | None = None
+    groups: Sequence[str] | None = None
+    # Seconds since 1970, or any other number that grows with time.
+    times: Sequence[float] | None = None
+    # The test part of a corpus that comes with one.
+    test: "Dataset | None" = None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.source.name!r}, task={self.task!r}, examples={self.examples})"
+
+    @property
+    def aspects(self) -> Sequence[tuple[Aspect, ...]]:
+        """The targets of the aspect task."""
+        return cast(Sequence[tuple[Aspect, ...]], self.targets)
+
+    @cached_property
+    def row_labels(self) -> Sequence[tuple[str, ...]]:
+        """The labels that occur in each row, whatever the task."""
+        if self.task == "aspect":
+            return [tuple(a.label for a in row if a.label is not None) for row in self.aspects]
+        if self.task == "text":
+            return [(label,) for label in cast(Sequence[str], self.targets)]
+        return cast(Sequence[tuple[str, ...]], self.targets)
+
+    @cached_property
+    def label_counts(self) -> dict[str, int]:
+        if self.task == "text":
+            counts = Counter(cast(Sequence[str], self.targets))
+        else:
+            counts = Counter(label for labels in self.row_labels for label in labels)
+        return dict(sorted(counts.items()))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.label_counts)
+
+    @property
+    def examples(self) -> int:
+        return sum(self.label_counts.values()) if self.task == "aspect" else len(self)
+
+    def items(self) -> list[Item]:
+        """The rows without their answers: for aspects, the spans that have a label to predict."""
+        if self.task != "aspect":
+            return [Item(text) for text in self.texts]
+        return [
+            Item(text, tuple(Aspect(a.start, a.end) for a in row if a.label is not None))
+            for text, row in zip(self.texts, self.aspects, strict=True)
+        ]
+
+    def take(self, rows: Iterable[int]) -> "Dataset":
+        chosen = [int(row) for row in rows]
+
+        def pick(column: Sequence[T] | None) -> Any:
+            return None if column is None else [column[row] for row in chosen]
+
+        return replace(
+            self,
+            texts=pick(self.texts),
+            targets=pick(self.targets),
+            places=pick(self.places),
+            groups=pick(self.groups),
+            times=pick(self.times),
+            test=None,
+        )
+
+
+def text_key(text: str) -> str:
+    """Texts with one key count as the same text, in splits, audits and overlap."""
+    return " ".join(text.casefold().split())

@@ -1,0 +1,78 @@
+"""Words with their offsets, in any script."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+Span = tuple[int, int]
+
+# Every character is of one kind. A sign (punctuation, an emoji, an ideograph) is a word by itself.
+BLANK, LETTER, MARK, SIGN = " ", "w", "m", "s"
+
+# Scripts written without spaces: Thai and Lao, Myanmar, Khmer, kana, and the blocks of Han.
+_UNSPACED = (
+    (0x0E00, 0x0EFF),
+    (0x1000, 0x109F),
+    (0x1780, 0x17FF),
+    (0x3040, 0x30FF),
+    (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0xFF66, 0xFF9F),
+    (0x20000, 0x323AF),
+)
+_JOINERS = "\u200c\u200d"
+
+
+def is_unspaced(character: str) -> bool:
+    return any(low <= ord(character) <= high for low, high in _UNSPACED)
+
+
+def kind_of(character: str) -> str:
+    category = unicodedata.category(character)
+    if category[0] == "M" or character in _JOINERS:
+        return MARK
+    if character.isspace() or category in ("Cc", "Cf"):
+        return BLANK
+    return LETTER if (character.isalnum() or character == "_") and not is_unspaced(character) else SIGN
+
+
+class _Kinds(dict[int, str]):
+    """A table for `str.translate`, filled as characters are met."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = kind_of(chr(code))
+        return self[code]
+
+
+_KINDS = _Kinds({ord("'"): "'", ord("’"): "'"})
+_WORD = re.compile(r"[wm]+(?:'[wm]+)*|[s']m*")
+
+
+def word_spans(text: str, edges: Iterable[int] = ()) -> list[Span]:
+    """The words of `text`. No word crosses one of `edges`, so an aspect always covers whole words."""
+    kinds = text.translate(_KINDS)
+    cuts = sorted({0, len(text), *edges})
+    return [
+        match.span()
+        for start, end in pairwise(cuts)
+        for match in _WORD.finditer(kinds, start, end)
+    ]
+
+
+def occurrences(text: str, term: str, *, whole_word: bool = True, any_case: bool = False) -> Iterator[Span]:
+    """Where `term` stands in `text`. In a script without spaces, any match is a whole word."""
+
+    def splits_word(edge: int) -> bool:
+        return 0 < edge < len(text) and text[edge - 1 : edge + 1].translate(_KINDS) in ("ww", "wm", "mw", "mm")
+
+    if not term:
+        return
+    pattern = re.compile(re.escape(term), re.IGNORECASE if any_case else 0)
+    position = 0
+    while match := pattern.search(text, position):
+        if whole_word and (splits_word(match.start()) or splits_word(match.end())):
+            position = match.start() + 1
+        else:
+            yield match.span()
+            position = match.end()
