@@ -1,0 +1,33 @@
+"""CSV and TSV that a spreadsheet opens rightly."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from textverdict.data.writers.cells import Row, WriteRows, as_text
+
+# Spreadsheets skip blanks before they look for a formula's first character.
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER = re.compile(r"\s*[+-](?:\d+(?:[.,]\d+)*\.?|[.,]\d+)(?:[eE][+-]?\d+)?%?\s*", re.ASCII)
+
+
+@contextmanager
+def write_delimited(path: Path, columns: Sequence[str], *, separator: str) -> Iterator[WriteRows]:
+    # Without the byte-order mark, Excel reads the file in the local code page.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+
+        def write_rows(rows: Iterable[Row]) -> None:
+            writer.writerows(map(_inert, row) for row in rows)
+
+        write_rows([columns])
+        yield write_rows
+
+
+def _inert(cell: object) -> str:
+    text = as_text(cell)
+    if isinstance(cell, str) and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        return "'" + text
+    return text
