@@ -1,0 +1,208 @@
+"""CSV and its kin, read a block at a time."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from textverdict.data.readers import limits
+from textverdict.data.readers.cells import is_number
+from textverdict.data.readers.decoding import TextStream
+from textverdict.data.readers.formats import dialects
+from textverdict.data.readers.formats.dialects import Dialect, Shape
+from textverdict.data.readers.headers import count_names, find_header, note_header
+from textverdict.data.readers.names import TEXT, name_key
+from textverdict.data.readers.reading import Reading
+from textverdict.data.readers.table import Batch, Table
+
+_HINT = re.compile(r'"?sep=([^\w\r\n" ])"?[,;\t]*\s*', re.IGNORECASE)
+_UNNAMED = re.compile(r"\s*(Unnamed: \d+)?\s*")
+_SAMPLE_LINES = 1000
+
+
+def read_delimited(text: TextStream, reading: Reading, *, surely: bool) -> Table | None:
+    """The table in `text`. Unless it `surely` is one, None where it reads better as a text a line."""
+    lines = text.head_lines()[:_SAMPLE_LINES]
+    hint = _HINT.fullmatch(lines[0]) if lines else None
+    lines = lines[bool(hint) :]
+    among = "\t" if reading.options.format == "tsv" else dialects.SEPARATORS
+    separator = hint[1] if hint else dialects.find_separator(lines, reading, among)
+    first = Dialect(separator or ",").rows(lines[:1])
+    if not hint and first and len(first[0]) == 1 and _is_lone_header(first[0][0], lines, separator, reading):
+        separator, surely = None, True
+    elif separator and not (hint or reading.labelled or reading.options.format):
+        rows = Dialect(separator).rows(lines)
+        is_headed = surely and find_header(rows, reading) is not None
+        if not (is_headed or dialects.is_table(rows, separator, reading)):
+            separator = None
+    if not separator and not surely:
+        return None
+
+    dialect, proven = dialects.find_quoting(lines, separator or among[-1])
+    reading.format = "tsv" if dialect.separator == "\t" else "csv"
+    grid = dialect.rows(lines)
+    if not separator:
+        grid = [[dialect.separator.join(row)] for row in grid]
+    position = find_header(grid, reading)
+    start = 0 if position is None else position + 1
+    note_header(grid[: position or 0], position is not None, reading)
+    body = grid[start:]
+    header = [""] * dialects.usual_width(body) if position is None else _full_header(grid[position], body)
+    limits.check_columns(reading.name, len(header))
+    spill = _count_spill(header, body) if position is not None else 0
+    header = header[: len(header) - spill]
+    shape = Shape((_trimmed(row, len(header)) for row in body), len(header))
+
+    lines_above = bool(hint) + sum(len(own) for _, own in list(dialect.records(lines))[:start])
+    parser = _Parser(dialect, shape, header, reading, quoting_is_proven=proven, is_padded=spill > 0)
+    return Table(tuple(header), parser.batches(_without_first(text.line_batches(), lines_above), start + 1))
+
+
+def _is_lone_header(cell: str, lines: Sequence[str], separator: str | None, reading: Reading) -> bool:
+    """Whether the first line names the only column, rather than being a title above a table."""
+    if not count_names([cell], reading):
+        return False
+    if not separator:
+        return True
+    rows = Dialect(separator).rows(lines[1:])
+    return not reading.labelled and not dialects.is_table(rows, separator, reading)
+
+
+def _full_header(header: list[str], body: Sequence[Sequence[str]]) -> list[str]:
+    """R writes row numbers without giving their column a name."""
+    rows = [row for row in body if row]
+    is_numbered = all(len(row) == len(header) + 1 and is_number(row[0]) and row[-1] for row in rows)
+    return ["", *header] if is_numbered and len({row[0] for row in rows}) == len(rows) > 2 else header
+
+
+def _count_spill(header: Sequence[str], body: Sequence[Sequence[str]]) -> int:
+    """Nameless, nearly empty columns at the right hold what a spreadsheet cut off the texts."""
+    width = len(header)
+    while width > 1 and _UNNAMED.fullmatch(header[width - 1]):
+        if sum(len(row) >= width and bool(row[width - 1].strip()) for row in body) > len(body) / 2:
+            break
+        width -= 1
+    return len(header) - width
+
+
+def _trimmed(row: list[str], width: int) -> list[str]:
+    end = len(row)
+    while end > width and not row[end - 1].strip():
+        end -= 1
+    return row[:end]
+
+
+def _without_first(batches: Iterable[list[str]], count: int) -> Iterator[list[str]]:
+    for lines in batches:
+        yield lines[count:]
+        count = max(0, count - len(lines))
+
+
+class _Parser:
+    """Cuts lines into rows of one width, and mends or reports those that resist."""
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        shape: Shape,
+        header: Sequence[str],
+        reading: Reading,
+        *,
+        quoting_is_proven: bool,
+        is_padded: bool,
+    ) -> None:
+        self._dialect = dialect
+        self._shape = shape
+        self._reading = reading
+        self._quoting_is_proven = quoting_is_proven
+        self._is_padded = is_padded
+        self._text = next((index for index, name in enumerate(header) if name_key(name) in TEXT), None)
+        self._rows: list[list[str]] = []
+        self._places: list[int] = []
+        self._number = 0
+
+    def batches(self, line_batches: Iterable[list[str]], first_number: int) -> Iterator[Batch]:
+        self._number = first_number
+        unfinished: list[str] = []
+        for lines in chain(line_batches, [None]):
+            may_continue = lines is not None and sum(map(len, unfinished)) <= limits.TEXT_CHARACTERS
+            unfinished = self._parse(unfinished + (lines or []), may_continue)
+            if self._rows:
+                yield Batch(self._rows, self._places)
+                self._rows, self._places = [], []
+
+    def _parse(self, lines: list[str], may_continue: bool) -> list[str]:
+        """Take the whole records in `lines`, and give back the lines of one that is still open."""
+        width, rows, places = self._shape.width, self._rows, self._places
+        position = 0
+        while position < len(lines):
+            start = position
+            # The extra line shows whether the reader failed for want of more.
+            reader = self._dialect.reader(chain(map(lines.__getitem__, range(start, len(lines))), [""]))
+            try:
+                for cells in reader:
+                    end = start + reader.line_num
+                    if end > len(lines):
+                        break
+                    if (
+                        end == position + 1
+                        and len(cells) == width
+                        and (cells[0].strip() or cells[-1].strip())
+                    ):
+                        rows.append(cells)
+                        places.append(self._number)
+                        self._number += 1
+                    else:
+                        self._take_doubtful(cells, lines[position:end])
+                    position = end
+            except csv.Error:
+                if may_continue and start + reader.line_num > len(lines):
+                    return lines[position:]
+                self._take_misquoted(lines[position])
+                position += 1
+        return []
+
+    def _take_doubtful(self, cells: list[str], lines: Sequence[str]) -> None:
+        if len(lines) > 1 and lines[0].count(self._dialect.separator) >= self._shape.width - 1 > 0:
+            plain = [self._dialect.plain(line) for line in lines if line.strip()]
+            if all(map(self._shape.is_familiar, plain)) and not self._quoting_is_proven:
+                for line in lines:
+                    self._take(self._dialect.plain(line))
+                return
+            if all(map(self._shape.is_plausible, plain)):
+                message = "A quoted cell spans lines that look like rows; check for a stray quote mark"
+                self._reading.warn_at(self._number, message)
+        self._take(cells)
+
+    def _take_misquoted(self, line: str) -> None:
+        self._reading.warn_at(self._number, "Quote marks that do not pair up were kept as text")
+        cells = self._dialect.lenient(line)
+        self._take(cells if len(cells) >= self._shape.width else self._dialect.plain(line))
+
+    def _take(self, cells: list[str]) -> None:
+        width, number = self._shape.width, self._number
+        self._number += 1
+        if not any(map(str.strip, cells)) and (width > 1 or self._reading.labelled):
+            return
+        row = self._narrowed(cells, number) if len(cells) > width else cells + [""] * (width - len(cells))
+        if row is None:
+            reason = f"{len(cells)} cells where the table has {width}; quote the cells that hold a separator"
+            if self._reading.labelled:
+                self._reading.skip(number, reason)
+                return
+            self._reading.warn_at(number, "Surplus cells were joined to the last column; check those rows")
+            row = [*cells[: width - 1], self._dialect.separator.join(cells[width - 1 :])]
+        self._rows.append(row)
+        self._places.append(number)
+
+    def _narrowed(self, cells: list[str], number: int) -> list[str] | None:
+        width, separator = self._shape.width, self._dialect.separator
+        if width == 1:
+            return [separator.join(cells)]
+        trimmed = _trimmed(cells, width)
+        if len(trimmed) == width and (self._is_padded or self._shape.is_plausible(trimmed)):
+            return trimmed
+        row = self._shape.rejoined(trimmed if self._is_padded else cells, separator, self._text)
+        if row:
+            self._reading.warn_at(number, f"Texts that an unquoted {separator!r} had split were joined again")
+        return row

@@ -1,0 +1,119 @@
+"""Records with named fields as a table, including the exports of annotation tools."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from textverdict.data.readers import limits
+from textverdict.data.readers.cells import cell_text, is_blank
+from textverdict.data.readers.headers import count_names, grid_table
+from textverdict.data.readers.names import TEXT, name_key
+from textverdict.data.readers.reading import Reading
+from textverdict.data.readers.spans import join_tokens, whole_number
+from textverdict.data.readers.table import Batch, Table
+
+Record = Mapping[Any, Any]
+_NESTED_LEVELS = 3
+_TOKEN_KEYS = ("token", "tokens", "words")
+
+
+def values_table(values: Sequence[object], reading: Reading) -> Table:
+    """A list of records, of rows or of texts."""
+    rows = [value for value in values if isinstance(value, list | tuple)]
+    if rows and len(rows) == len(values):
+        limits.check_columns(reading.name, max(map(len, rows)))
+        return grid_table(rows, reading)
+    return records_table([list(enumerate(values, 1))], reading)
+
+
+def records_table(batches: Iterable[Sequence[tuple[int, object]]], reading: Reading) -> Table:
+    """For prediction the first batch settles the columns, so that the rest can stream."""
+    flat = ([(place, _fields(value, place, reading)) for place, value in batch] for batch in batches if batch)
+    seen = list(flat) if reading.labelled else [next(flat, [])]
+    keys = dict.fromkeys(key for batch in seen for _, record in batch for key in record)
+    limits.check_columns(reading.name, len(keys))
+
+    def rows() -> Iterator[Batch]:
+        seen.reverse()
+        for batch in chain((seen.pop() for _ in range(len(seen))), flat):
+            if reading.labelled:
+                batch = [(place, record) for place, record in batch if not is_blank(record.values())]
+            else:
+                for place, record in batch:
+                    if not record.keys() <= keys.keys():
+                        reading.warn_at(
+                            place, "Fields that the first records lack are left out of the output"
+                        )
+            yield Batch([list(map(record.get, keys)) for _, record in batch], [place for place, _ in batch])
+
+    return Table(tuple(map(str, keys)), rows())
+
+
+def _fields(value: object, place: int, reading: Reading) -> Record:
+    if isinstance(value, list | tuple):
+        return {f"column {number}": cell for number, cell in enumerate(value, 1)}
+    if not isinstance(value, dict | Mapping):
+        return {"text": value}
+    if isinstance(value.get("data"), dict) and ("annotations" in value or "completions" in value):
+        value = _from_label_studio(value, place, reading)
+    elif "aspects" in value:
+        value = _from_tokens(value)
+    if dict not in map(type, value.values()):
+        return value
+    # Predictions are written beside the input's own fields, so those stay whole if the text is among them.
+    if not reading.labelled and any(
+        isinstance(cell, str) and name_key(str(key)) != "id" and count_names([str(key)], reading)
+        for key, cell in value.items()
+    ):
+        return value
+    return dict(_flattened(value, "", _NESTED_LEVELS))
+
+
+def _flattened(record: Record, prefix: str, levels: int) -> Iterator[tuple[str, object]]:
+    for key, cell in record.items():
+        if isinstance(cell, dict) and levels:
+            yield from _flattened(cell, f"{prefix}{key}.", levels - 1)
+        else:
+            yield f"{prefix}{key}", cell
+
+
+def _records_in(value: object) -> list[Record]:
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def _from_label_studio(task: Record, place: int, reading: Reading) -> Record:
+    annotations = _records_in(task.get("annotations") or task.get("completions"))
+    annotations = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
+    if len(annotations) > 1:
+        reading.warn_at(place, "Of several annotations of one text, the last was read")
+    record = dict(task["data"])
+    results = _records_in(annotations[-1].get("result")) if annotations else []
+    values = [result["value"] for result in results if isinstance(result.get("value"), dict)]
+    choices = [value["choices"] for value in values if isinstance(value.get("choices"), list)]
+    if choices:
+        record["label"] = list(chain.from_iterable(choices))
+    if annotations and (spans := [value for value in values if "labels" in value] or not choices):
+        record["aspects"] = spans if isinstance(spans, list) else []
+    return record
+
+
+def _from_tokens(record: Record) -> Record:
+    """A sentence given as tokens has offsets in tokens, which become offsets in characters."""
+    key = next((key for key in _TOKEN_KEYS if isinstance(record.get(key), list)), None)
+    aspects = _records_in(record["aspects"])
+    has_text = any(isinstance(cell, str) and name_key(str(name)) in TEXT for name, cell in record.items())
+    if key is None or (has_text and not any(isinstance(aspect.get("term"), list) for aspect in aspects)):
+        return record
+    text, offsets = join_tokens([cell_text(token) for token in record[key]])
+    spans = []
+    for aspect in aspects:
+        first = whole_number(aspect.get("from", aspect.get("start")))
+        after = whole_number(aspect.get("to", aspect.get("end")))
+        term = aspect.get("term")
+        span = {**aspect, "from": None, "to": None, "start": None, "end": None}
+        if isinstance(term, list):
+            span["term"] = join_tokens([cell_text(token) for token in term])[0]
+        if first is not None and after is not None and 0 <= first < after <= len(offsets):
+            span |= {"start": offsets[first][0], "end": offsets[after - 1][1]}
+        spans.append({name: value for name, value in span.items() if value is not None})
+    return {**({"id": record["id"]} if "id" in record else {}), "text": text, "aspects": spans}

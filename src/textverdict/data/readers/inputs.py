@@ -1,0 +1,113 @@
+"""Unlabelled input for prediction, a chunk at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain
+
+from textverdict.data.dataset import Aspect, Item, Source
+from textverdict.data.readers.aspects import MENDED, row_mentions
+from textverdict.data.readers.columns import choose_columns
+from textverdict.data.readers.datasets import joined_texts
+from textverdict.data.readers.options import DEFAULT_OPTIONS, ReadOptions
+from textverdict.data.readers.reading import Place
+from textverdict.data.readers.sources import Opened, open_source
+from textverdict.data.readers.spans import locate, matches
+from textverdict.data.readers.table import BATCH_ROWS, Batch, Roles, Row
+
+_FIRST_CHUNK_ROWS = 64
+_CHUNK_CHARACTERS = 1 << 20
+_SAMPLE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The input's own cells, untouched, and an item for each row."""
+
+    rows: list[Sequence[object]]
+    items: list[Item]
+
+
+class Inputs:
+    """An opened input. Its chunks can be gone through once, which closes it."""
+
+    def __init__(self, opened: Opened, stack: ExitStack) -> None:
+        table, self._reading = opened.table, opened.reading
+        self._stack = stack
+        batches = (batch for batch in table.batches if batch.rows)
+        first = next(batches, Batch([], []))
+        self._batches = chain([first], batches)
+        self.columns: tuple[str, ...] = _distinct(table.header if any(table.header) else table.names)
+        samples = [[row[index] for row in first.rows[:_SAMPLE_ROWS]] for index in range(len(table.header))]
+        self._roles = choose_columns(table, samples, self._reading) if first.rows else Roles(text=())
+
+    @property
+    def source(self) -> Source:
+        """How the input was read so far. Its warnings are complete after the last chunk."""
+        return self._reading.source()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def chunks(self) -> Iterator[Chunk]:
+        most_rows = _FIRST_CHUNK_ROWS
+        with self._stack:
+            for batch in self._batches:
+                if not batch.rows:
+                    continue
+                items = self._items(batch)
+                start = characters = 0
+                for end, item in enumerate(items, 1):
+                    characters += len(item.text)
+                    if end == len(items) or end - start == most_rows or characters >= _CHUNK_CHARACTERS:
+                        yield Chunk(list(batch.rows[start:end]), items[start:end])
+                        start, characters, most_rows = end, 0, BATCH_ROWS
+
+    def _items(self, batch: Batch) -> list[Item]:
+        columns = [[row[index] for row in batch.rows] for index in self._roles.text]
+        texts = joined_texts(columns, batch.places, self._reading)
+        if self._reading.options.task != "aspect" or not self._roles.has_aspects:
+            return [Item(text if text.strip() else "") for text in texts]
+        return [
+            Item(text, self._aspects(text, row, place)) if text.strip() else Item("")
+            for text, row, place in zip(texts, batch.rows, batch.places, strict=True)
+        ]
+
+    def _aspects(self, text: str, row: Row, place: Place) -> tuple[Aspect, ...] | None:
+        mentions = row_mentions(row.__getitem__, self._roles)
+        if mentions is None:
+            return None
+        aspects: list[Aspect] = []
+        for mention in mentions:
+            if mention and mention.is_implicit(text):
+                continue
+            spans = matches(text, mention.term.strip()) if mention else []
+            if mention and mention.has_offsets:
+                span, mended = locate(text, mention)
+                spans = [span] if span else []
+                if mended:
+                    self._reading.warn_at(place, MENDED)
+            if not spans:
+                self._reading.warn_at(place, "Aspects that are not in their text get no prediction")
+            aspects += (Aspect(*span) for span in spans)
+        return tuple(aspects)
+
+
+def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+    """Names that can be the keys of a record: a repeated one gets its column's number."""
+    taken: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        while name in taken:
+            name = f"{name or 'column'} {number}"
+        taken[name] = None
+    return tuple(taken)
+
+
+def open_inputs(source: object, options: ReadOptions = DEFAULT_OPTIONS) -> Inputs:
+    """Open anything that `read_dataset` reads, or a text a line, without needing labels."""
+    stack = ExitStack()
+    try:
+        return Inputs(open_source(source, options, stack, labelled=False), stack)
+    except BaseException:
+        stack.close()
+        raise

@@ -1,0 +1,144 @@
+"""Which of a table's columns is the label, when the user has not said."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from textverdict.data.readers import names
+from textverdict.data.readers.cells import Profile, flag
+from textverdict.data.readers.labels import split_cells
+from textverdict.data.readers.reading import Reading, listed, quoted
+from textverdict.errors import InputError
+
+# How surely a name means the label.
+_LABEL, _WITH_LABEL, _LIKELY, _WITH_LIKELY, _OTHER, _BACKGROUND = range(6)
+
+
+@dataclass(eq=False)
+class Column:
+    index: int
+    name: str
+    has_name: bool
+    cells: Sequence[object]
+    profile: Profile
+
+    @cached_property
+    def words(self) -> list[str]:
+        return names.name_words(self.name) if self.has_name else []
+
+    @property
+    def key(self) -> str:
+        return "".join(self.words)
+
+    @property
+    def is_id(self) -> bool:
+        return (
+            (not names.ID.isdisjoint(self.words[-1:] + self.words[:1])
+            and self.words[:1] != ["no"])
+            or self.key == "no"
+        )
+
+    @cached_property
+    def rank(self) -> int:
+        if self.key in names.LABEL:
+            return _LABEL
+        if self.key in names.LIKELY_LABEL:
+            return _LIKELY
+        if not names.BACKGROUND.isdisjoint(self.words[-1:]) or self.words[:1] == ["predicted"]:
+            return _BACKGROUND
+        if not (names.LABEL - {"y"}).isdisjoint(self.words):
+            return _WITH_LABEL
+        return _OTHER if names.LIKELY_LABEL.isdisjoint(self.words) else _WITH_LIKELY
+
+
+def find_label(free: Sequence[Column], everything: Sequence[Column], reading: Reading) -> list[Column]:
+    """One column, or several 0/1 columns."""
+    possible = [column for column in free if _could_be_label(column)]
+    varied = [column for column in possible if _recurs(column) and len(column.profile.counts) > 1]
+    # A column that is nearly empty is a remark, unless nothing else is there.
+    varied = [column for column in varied if column.profile.fill >= 0.2] or varied
+    # A sure name wins even with one label or none that recurs, so that the fault is reported for it.
+    candidates = [c for c in possible if c.rank == _LABEL or c in varied]
+    candidates = candidates or [column for column in possible if column.rank < _OTHER]
+    candidates = candidates or [c for c in possible if not (c.profile.is_codes or c.profile.is_prose)]
+    if not candidates:
+        raise InputError(
+            f"{reading.name} has no column of labels among {listed(column.name for column in everything)}. "
+            "Add one, or name it with --label-column."
+        )
+    if flags := _flag_columns(possible, candidates):
+        return flags
+    best = _of_best_rank(candidates)
+    if len(best) > 1 and not all(_same_grouping(best[0], other) for other in best[1:]):
+        raise InputError(
+            f"{reading.name} has several columns that could be the label: {listed(c.name for c in best)}. "
+            f"Choose one, as in --label-column {quoted(best[0].name)}."
+        )
+    # Of a label's number and its name, the name says more.
+    chosen = min(best, key=lambda column: column.profile.is_numeric)
+    if others := [
+        c.name for c in varied if c is not chosen and c.rank < _BACKGROUND and chosen.rank > _LABEL
+    ]:
+        reading.notices.append(
+            f"To learn {listed(others)} instead of {quoted(chosen.name)}, give --label-column."
+        )
+    return [chosen]
+
+
+def _could_be_label(column: Column) -> bool:
+    profile = column.profile
+    if column.rank == _LABEL:
+        return True
+    if not profile.filled or profile.is_dates:
+        return False
+    if column.rank < _OTHER:
+        return not (profile.is_codes and column.is_id)
+    is_time = not names.TIME.isdisjoint(column.words) and profile.is_numeric and not profile.is_flags
+    return not (column.is_id or is_time or profile.is_codes)
+
+
+def _recurs(column: Column) -> bool:
+    """Whether the cells recur, or else the parts of cells that are sets."""
+    profile = column.profile
+    if profile.is_categories:
+        return profile.words < 12
+    if profile.is_numeric or profile.words >= 12:
+        return False
+    sets = split_cells(profile.counts, None)
+    return (
+        sets is not None
+        and Profile(name for cell in profile.counts.elements() for name in sets[cell]).is_categories
+    )
+
+
+def _of_best_rank(columns: Sequence[Column]) -> list[Column]:
+    def level(column: Column) -> int:
+        # `sentiment` is no surer than `product_category`.
+        return _LIKELY if column.rank == _WITH_LIKELY else column.rank
+
+    best = min(map(level, columns))
+    return [column for column in columns if level(column) == best]
+
+
+def _flag_columns(possible: Sequence[Column], candidates: Sequence[Column]) -> list[Column]:
+    """The 0/1 columns, where together they are the label and no other column has a better claim."""
+    flags = [c for c in possible if c.profile.is_flags and c.has_name and c.rank < _BACKGROUND]
+    if len(flags) < 2 or any(column.rank == _LABEL for column in candidates):
+        return []
+    if len(prefixed := [column for column in flags if column.rank == _WITH_LABEL]) > 1:
+        return prefixed
+    rivals = [column for column in candidates if column not in flags and column.rank < _BACKGROUND]
+    rows = zip(*(column.profile.values for column in flags), strict=True)
+    is_one_hot = all(sum(bool(flag(cell)) for cell in row) == 1 for row in rows if any(row))
+    if prefixed or any(column.rank < _OTHER for column in rivals):
+        return []
+    if is_one_hot or (len(flags) > 2 and len(flags) > 2 * len(rivals)):
+        return flags
+    return [] if rivals or any(column.rank < _OTHER for column in flags) else flags
+
+
+def _same_grouping(one: Column, other: Column) -> bool:
+    """Whether one column numbers the labels that the other names."""
+    pairs = set(zip(one.profile.values, other.profile.values, strict=True))
+    is_matched = len(pairs) == len(set(one.profile.values)) == len(set(other.profile.values))
+    return is_matched and one.rank < _OTHER and one.profile.is_numeric != other.profile.is_numeric

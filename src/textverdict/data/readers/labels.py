@@ -1,0 +1,121 @@
+"""The one label normaliser: which spellings are one label, and which cells hold several."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from textverdict.data.dataset import Task
+from textverdict.data.readers.cells import cell_text, is_number
+from textverdict.data.readers.reading import listed, quoted
+from textverdict.data.readers.spans import parse_list
+
+# Three zeros after a comma are thousands.
+_WHOLE = re.compile(r"([-+]?\d+)(\.0*|,00?)")
+_HALF_STEPS = re.compile(r"\d+,[05]0?")
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
+# NumPy prints a list without commas, which Python would read as one long string.
+_SPACED_LIST = re.compile(r"""\[\s*(('[^']*'|"[^"]*"|\d+)\s+)+('[^']*'|"[^"]*"|\d+)\s*\]""")
+_INVISIBLE = "\ufeff\u200b\u200e\u200f"
+_JOINERS = ";|,"
+
+
+def trimmed(label: str) -> str:
+    return label.strip().strip(_INVISIBLE).strip()
+
+
+def label_key(label: str, *, numeric: bool) -> str:
+    """Labels with one key are one label."""
+    if numeric:
+        return _without_zeros(label).replace(",", ".")
+    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+
+
+def _without_zeros(number: str) -> str:
+    whole = _WHOLE.fullmatch(number)
+    return whole[1] if whole else number
+
+
+def are_numbers(labels: Iterable[str]) -> bool:
+    """Whether labels are numbers, but for at most the odd word such as `NA`."""
+    kinds = Counter(map(is_number, labels))
+    return kinds[True] > kinds[False]
+
+
+def common_spellings(counts: Mapping[str, int], warnings: list[str]) -> dict[str, str]:
+    """Each label's spelling: the commonest among those that are the same label."""
+    numeric = are_numbers(counts)
+    alike = defaultdict(list)
+    for label in counts:
+        alike[label_key(label, numeric=numeric and is_number(label))].append(label)
+    spellings = {}
+    merged = []
+    for variants in alike.values():
+        chosen = max(variants, key=counts.__getitem__)
+        if numeric and is_number(chosen):
+            chosen = _without_zeros(chosen)
+        elif len(variants) > 1:
+            merged.append(f"{listed(v for v in variants if v != chosen)} as {quoted(chosen)}")
+        spellings.update(dict.fromkeys(variants, chosen))
+    if merged:
+        more = f"; and {len(merged) - 5} more" if len(merged) > 5 else ""
+        warnings.append(
+            f"Labels that differ only in case or blanks are one: read {'; '.join(merged[:5])}{more}."
+        )
+    return spellings
+
+
+def written_list(cell: str) -> tuple[str, ...] | None:
+    """The names in a JSON or Python list, set or tuple."""
+    if cell[:1] + cell[-1:] in ("{}", "()") and (len(cell) == 2 or cell[1] in "'\""):
+        cell = f"[{cell[1:-1]}]"
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
+    names: Iterable[object] | None
+    if _SPACED_LIST.fullmatch(cell):
+        names = [single or double for single, double in _QUOTED.findall(cell)] or cell[1:-1].split()
+    else:
+        names = parse_list(cell)
+    return None if names is None else _names(map(cell_text, names))
+
+
+def _names(parts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(trimmed, parts)))
+
+
+def split_cells(cells: Collection[str], task: Task | None) -> dict[str, tuple[str, ...]] | None:
+    """The labels in each of a column's distinct `cells`, or None if they are not sets."""
+    lists = {cell: written_list(cell) for cell in cells}
+    bracketed = [cell for cell in cells if cell[0] + cell[-1] == "[]"]
+    written = sum(names is not None for names in lists.values())
+    if written * 2 >= len(cells) > 0 or (len(bracketed) == len(cells) and any("," in c for c in cells)):
+        unquoted = {cell: _names(cell[1:-1].split(",")) for cell in bracketed}
+        return {
+            cell: unquoted.get(cell, (cell,)) if names is None else names for cell, names in lists.items()
+        }
+    if task == "text":
+        return None
+    recurrence = {
+        joiner: _recurrence(cells, joiner) for joiner in _JOINERS if any(joiner in c for c in cells)
+    }
+    joiner = max(recurrence, key=recurrence.__getitem__, default=None)
+    if joiner and (task == "multilabel" or (recurrence[joiner] > 0.5 and not _are_decimals(cells, joiner))):
+        return {cell: _names(cell.split(joiner)) for cell in cells}
+    return {cell: (cell,) for cell in cells} if task == "multilabel" else None
+
+
+def _recurrence(cells: Collection[str], joiner: str) -> float:
+    """The share of joined parts that also stand alone, or in other company."""
+    alone = {cell.casefold() for cell in cells if joiner not in cell}
+    sets = {frozenset(_names(cell.casefold().split(joiner))) for cell in cells if joiner in cell}
+    parts = Counter(part for names in sets for part in names)
+    in_company_counts = not all(map(is_number, cells)) and (len(sets) > 3 or not alone.isdisjoint(parts))
+    recurring = sum(part in alone or (in_company_counts and count > 1) for part, count in parts.items())
+    return recurring / max(1, len(parts))
+
+
+def _are_decimals(cells: Collection[str], joiner: str) -> bool:
+    """`1,0` beside `1` and `0`, or ratings in half steps, where the parts recur by chance."""
+    joined = [cell for cell in cells if joiner in cell]
+    in_half_steps = len(joined) > 1 and all(map(_HALF_STEPS.fullmatch, joined))
+    return all(map(is_number, cells)) and (in_half_steps or all(map(_WHOLE.fullmatch, joined)))
