@@ -11,7 +11,7 @@ from textverdict.data.readers.spans import Mention, locate, parse_list, to_menti
 from textverdict.data.readers.table import Roles
 from textverdict.language.words import Span
 
-MENDED = "Offsets that did not select their term were mended from the term"
+MENDED = "Offsets that did not select their term were mended"
 
 
 def row_mentions(cell: Callable[[int], object], roles: Roles) -> list[Mention | None] | None:

@@ -10,8 +10,10 @@ from typing import cast
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = (
-    r"\d{4}[-/.年]\d\d?([-/.月]\d\d?日?)?(?<!\d{4}\.\d)|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|(19|20)\d\d[01]\d[0-3]\d"
-    rf"|([a-z]{{3,9}},? )?(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?(st|nd|rd|th)?)(,?[- ]\d{{2,4}})?|{_MONTH}[- ]\d{{4}}"
+    r"\d{4}[-/.年]\d\d?([-/.月]\d\d?日?)?(?<!\d{4}\.\d)|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
+    r"|(19|20)\d\d[01]\d[0-3]\d"
+    rf"|([a-z]{{3,9}},? )?(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?(st|nd|rd|th)?)(,?[- ]\d{{2,4}})?"
+    rf"|{_MONTH}[- ]\d{{4}}"
 )
 _CLOCK = r"\d\d?:\d\d[\d:.,]*( ?[ap]m)?( ?[a-z]{1,4})?( ?[-+][\d:]+)?( \d{4})?"
 _DATE = re.compile(rf"({_DAY})(,?[ T]{_CLOCK})?|{_CLOCK}", re.IGNORECASE)
@@ -114,7 +116,14 @@ class Profile:
 
     @cached_property
     def is_flags(self) -> bool:
-        return bool(self.counts) and all(flag(value) is not None for value in self.counts)
+        """Only 0 and 1, but for the odd slip."""
+        odd = {value: count for value, count in self.counts.items() if flag(value) is None}
+        is_scale = any(value.isdecimal() and count > 1 for value, count in odd.items())
+        return (
+            bool(self.counts)
+            and not is_scale
+            and sum(odd.values()) <= min(self.filled / 8, 1 + self.filled / 200)
+        )
 
     @cached_property
     def is_lists(self) -> bool:

@@ -1,5 +1,6 @@
 """The one column chooser: which column is the text, the label, the aspect."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -159,10 +160,9 @@ class _Chooser:
             )
             for keys in (names.START, names.END)
         )
-        if start and end and (term or wanted or (start.key, end.key) == ("start", "end")):
-            if term or wanted or _select_words(start, end, text[0]):
-                self._take([start, end])
-                roles = replace(roles, offsets=(start.index, end.index))
+        if start and end and (term or wanted or _select_words(start, end, text[0])):
+            self._take([start, end])
+            roles = replace(roles, offsets=(start.index, end.index))
         return replace(roles, term=self._take([term])[0].index) if term else roles
 
     def _find_term(self, text: list[Column], *, has_label: bool) -> Column | None:
@@ -194,7 +194,7 @@ def _text_promise(column: Column) -> float:
         return 0
     if not is_named and (profile.is_codes or (column.is_id and profile.words < 2)):
         return 0
-    amount = profile.length * profile.fill * profile.variety**0.5 * min(profile.words, 3)
+    amount = profile.length * profile.fill * math.sqrt(profile.variety) * min(profile.words, 3)
     if column.key in names.LABEL | names.LIKELY_LABEL:
         return amount / 10
     return 3 * amount + 1 if is_named else amount

@@ -1,6 +1,7 @@
 """A labelled source into a `Dataset`, with every row either kept or listed as skipped."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -10,7 +11,7 @@ from typing import Any, TypeVar, cast
 from textverdict.data.dataset import Dataset, Target, Task
 from textverdict.data.readers import limits
 from textverdict.data.readers.aspects import gather_aspects
-from textverdict.data.readers.cells import cell_text, column_text
+from textverdict.data.readers.cells import cell_text, column_text, is_number
 from textverdict.data.readers.checks import align_labels
 from textverdict.data.readers.columns import choose_columns
 from textverdict.data.readers.options import DEFAULT_OPTIONS, ReadOptions
@@ -23,6 +24,7 @@ from textverdict.errors import InputError
 T = TypeVar("T")
 _SAMPLE_CELLS = 200_000
 _SAMPLE_ROWS = 5000
+_TOTAL = re.compile(r"\s*((grand )?total|summe?|gesamt|合计|合計|итого):?\s*", re.IGNORECASE)
 
 
 def read_dataset(source: object, options: ReadOptions = DEFAULT_OPTIONS) -> Dataset:
@@ -154,6 +156,10 @@ def _usable_rows(
         for row in range(len(texts)):
             if all(columns[index][row] == table.header[index] for index in used):
                 faults[row] = "repeats the header"
+    if roles.label and _TOTAL.fullmatch(texts[-1]):
+        labels = columns[roles.label[0]]
+        if is_number(cell_text(labels[-1])) and labels.count(labels[-1]) == 1:
+            faults[len(texts) - 1] = "a spreadsheet's total, not an example"
     if roles.time is not None:
         undated = (row for row, cell in enumerate(columns[roles.time]) if not cell_text(cell).strip())
         faults = dict.fromkeys(undated, "no time") | faults

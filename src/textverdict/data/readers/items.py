@@ -109,7 +109,7 @@ def _aspects(text: str, entry: object) -> list[Aspect]:
         raise InputError(f'An aspect is a term or {{"start": 0, "end": 4}}, not {quoted(str(entry))}.')
     if not 0 <= int(start) < int(end) <= len(text) or text[int(start) : int(end)].isspace():
         raise InputError(
-            f"The offsets {start} to {end} select no words of {quoted(text)}, which has {len(text)} characters. "
-            "Count from 0, with the end left out."
+            f"The offsets {start} to {end} select no words of {quoted(text)}, which has {len(text)} "
+            "characters. Count from 0, with the end left out."
         )
     return [Aspect(int(start), int(end))]

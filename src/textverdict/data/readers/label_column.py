@@ -33,10 +33,8 @@ class Column:
     @property
     def is_id(self) -> bool:
         return (
-            (not names.ID.isdisjoint(self.words[-1:] + self.words[:1])
-            and self.words[:1] != ["no"])
-            or self.key == "no"
-        )
+            not names.ID.isdisjoint(self.words[-1:] + self.words[:1]) and self.words[:1] != ["no"]
+        ) or self.key == "no"
 
     @cached_property
     def rank(self) -> int:

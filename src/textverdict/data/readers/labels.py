@@ -28,7 +28,7 @@ def label_key(label: str, *, numeric: bool) -> str:
     """Labels with one key are one label."""
     if numeric:
         return _without_zeros(label).replace(",", ".")
-    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def _without_zeros(number: str) -> str:

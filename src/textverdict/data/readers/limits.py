@@ -37,7 +37,8 @@ def check_unpacked(name: str, unpacked: int, packed: int) -> None:
 def check_members(name: str, count: int) -> None:
     if count > ARCHIVE_MEMBERS:
         raise InputError(
-            f"{name} holds more than the limit of {ARCHIVE_MEMBERS:,} files. If you trust it, unpack it first."
+            f"{name} holds more than the limit of {ARCHIVE_MEMBERS:,} files. "
+            "If you trust it, unpack it first."
         )
 
 

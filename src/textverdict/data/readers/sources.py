@@ -89,6 +89,9 @@ def _open_stream(stream: ByteStream, reading: Reading, stack: ExitStack, level: 
         start[257:263] in (b"ustar\0", b"ustar "),
     )
     if not (is_parquet or is_zip or is_tar or start.startswith(_OLE_START)):
+        if stream.is_packed and reading.labelled:
+            # Unpacking is far quicker than parsing, so a bomb is found before its rows fill the memory.
+            stream = ByteStream(stream.name, stream.seekable(stack))
         return Opened(_read_text(stream, reading), reading)
 
     from textverdict.data.readers.formats import archives
@@ -96,7 +99,7 @@ def _open_stream(stream: ByteStream, reading: Reading, stack: ExitStack, level: 
     stream.live = False
     if is_tar:
         return _open_members(archives.tar_members(stream, stack), reading, stack, level + 1)
-    file = archives.seekable(stream, stack)
+    file = stream.seekable(stack)
     if is_parquet:
         reading.format = "parquet"
         return Opened(frames.read_parquet(stream.path or file.read(), reading), reading)
@@ -172,7 +175,7 @@ def _text_format(text: TextStream, ending: str) -> str | None:
     start = text.head.lstrip()[:1]
     if _XML_START.match(text.head) or (ending == "xml" and start == "<"):
         return "xml"
-    if json_files.json_kind(text, surely=ending in ("json", "jsonl", "ndjson") and start in ("{", "[", '"')):
+    if json_files.json_kind(text, surely=ending in ("json", "jsonl", "ndjson") and '"' in text.head):
         return "json"
     sample = [line for line in text.head_lines()[:600] if line.strip()]
     tests = {

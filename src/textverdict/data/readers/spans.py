@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from textverdict.data.dataset import text_key
 from textverdict.data.readers.cells import cell_text
-from textverdict.language.words import Span, is_unspaced, occurrences
+from textverdict.language.words import Span, is_unspaced, occurrences, word_spans
 
 _TERM_KEYS = ("term", "aspect", "target", "text", "span")
 _START_KEYS = ("start", "from", "start_offset", "begin")
@@ -81,6 +82,7 @@ def to_mention(entry: object) -> Mention | None:
 
 def matches(text: str, term: str) -> list[Span]:
     """Where `term` stands, by the strictest rule that finds it at all."""
+    text, term = text.replace("\xa0", " "), term.replace("\xa0", " ")
     return (
         list(occurrences(text, term))
         or list(occurrences(text, term, any_case=True))
@@ -98,12 +100,28 @@ def locate(text: str, mention: Mention, taken: Collection[Span] = ()) -> tuple[S
         return next((span for span in found if span not in taken), found[0] if found else None), False
     start, end = mention.start, mention.end
     selected = text[start:end] if 0 <= start < end <= len(text) else ""
-    if selected.strip() and (not term or selected in (term, mention.term)):
+    if not term and (recounted := _from_utf16(text, start, end)):
+        return recounted, True
+    is_padded = selected != selected.strip() and selected != mention.term
+    if selected.strip() and (not term or (text_key(selected) == text_key(term) and not is_padded)):
         return (start, end), False
     nearest = min(matches(text, term), key=lambda span: abs(span[0] - start), default=None)
-    if selected and selected.casefold() == term.casefold():
-        return (start, end), False
     return nearest, nearest is not None
+
+
+def _from_utf16(text: str, start: int, end: int) -> Span | None:
+    """Browsers count an emoji as two. With no term to go by, the count that selects whole words is right."""
+    if text.isascii() or not 0 <= start < end:
+        return None
+    units = text.encode("utf-16-le", "surrogatepass")
+    first, last = (len(units[: 2 * offset].decode("utf-16-le", "ignore")) for offset in (start, end))
+    if last == end or 2 * end > len(units) or first == last:
+        return None
+    words = word_spans(text)
+    starts, ends = {word[0] for word in words}, {word[1] for word in words}
+    return (
+        (first, last) if first in starts and last in ends and not (start in starts and end in ends) else None
+    )
 
 
 def join_tokens(tokens: Sequence[str]) -> tuple[str, list[Span]]:

@@ -7,6 +7,7 @@ import re
 import select
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +16,7 @@ from textverdict.data.readers import limits
 from textverdict.errors import InputError
 
 BLOCK_BYTES = 1 << 17
+_SPOOL_BYTES = 1 << 26
 # How long a pipe may pause before what has come so far is answered.
 _PAUSE_SECONDS = 0.02
 _PACKINGS: dict[bytes, Callable[[Any], BufferedIOBase]] = {
@@ -58,6 +60,20 @@ class ByteStream:
                 return inner
         return self
 
+    @property
+    def is_packed(self) -> bool:
+        return self._packed is not None
+
+    def seekable(self, stack: ExitStack) -> IO[bytes]:
+        """All the bytes as a file that stays open until `stack` closes."""
+        if self.path:
+            return stack.enter_context(self.path.open("rb"))
+        copy = spool(stack)
+        while block := self.read():
+            copy.write(block)
+        copy.seek(0)
+        return copy
+
     def lift_size_limit(self) -> None:
         self._packed = None
 
@@ -89,6 +105,13 @@ class ByteStream:
             return bool(select.select([self._file], [], [], pause)[0])
         except (OSError, ValueError):  # Windows cannot poll a pipe, nor anyone a stream in memory.
             return False
+
+
+def spool(stack: ExitStack) -> IO[bytes]:
+    """A nameless file that is held in memory while it is small."""
+    import tempfile
+
+    return stack.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_BYTES))
 
 
 def damaged(name: str, error: BaseException) -> InputError:

@@ -2,7 +2,6 @@
 
 import os
 import tarfile
-import tempfile
 import zipfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -13,10 +12,9 @@ from typing import IO
 
 from textverdict.data.readers import encodings, limits
 from textverdict.data.readers.formats.sheets import native_errors
-from textverdict.data.readers.streams import BLOCK_BYTES, ByteStream
+from textverdict.data.readers.streams import BLOCK_BYTES, ByteStream, spool
 from textverdict.errors import InputError
 
-_SPOOL_BYTES = 1 << 26
 _TAR_BLOCK = 512
 _UTF8_NAME_FLAG = 0x800
 
@@ -61,16 +59,6 @@ def folder_members(folder: Path) -> list[Member]:
     return members
 
 
-def seekable(stream: ByteStream, stack: ExitStack) -> IO[bytes]:
-    if stream.path:
-        return stack.enter_context(stream.path.open("rb"))
-    copy = stack.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_BYTES))  # noqa: SIM115
-    while block := stream.read():
-        copy.write(block)
-    copy.seek(0)
-    return copy
-
-
 def open_zip(file: IO[bytes], name: str) -> zipfile.ZipFile:
     size = file.seek(0, os.SEEK_END)
     # Listing a huge directory takes seconds, but its length stands in the Zip64 record at the end.
@@ -112,7 +100,7 @@ def tar_members(stream: ByteStream, stack: ExitStack) -> list[Member]:
             member = archive.extractfile(entry)
             return member.read() if member else b""
 
-    copy = stack.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_BYTES))  # noqa: SIM115
+    copy = spool(stack)
     _copy_tar_within_limits(stream, copy)
     size = copy.tell()
     copy.seek(0)

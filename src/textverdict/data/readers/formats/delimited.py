@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from textverdict.data.readers import limits
@@ -31,14 +32,14 @@ def read_delimited(text: TextStream, reading: Reading, *, surely: bool) -> Table
     if not hint and first and len(first[0]) == 1 and _is_lone_header(first[0][0], lines, separator, reading):
         separator, surely = None, True
     elif separator and not (hint or reading.labelled or reading.options.format):
-        rows = Dialect(separator).rows(lines)
-        is_headed = surely and find_header(rows, reading) is not None
-        if not (is_headed or dialects.is_table(rows, separator, reading)):
-            separator = None
+        is_table = dialects.is_table(Dialect(separator).rows(lines), separator, reading, likely=surely)
+        separator = separator if is_table else None
     if not separator and not surely:
         return None
 
     dialect, proven = dialects.find_quoting(lines, separator or among[-1])
+    if not separator:
+        dialect = replace(dialect, spaced=False)
     reading.format = "tsv" if dialect.separator == "\t" else "csv"
     grid = dialect.rows(lines)
     if not separator:
@@ -65,7 +66,7 @@ def _is_lone_header(cell: str, lines: Sequence[str], separator: str | None, read
     if not separator:
         return True
     rows = Dialect(separator).rows(lines[1:])
-    return not reading.labelled and not dialects.is_table(rows, separator, reading)
+    return not reading.labelled and not dialects.is_table(rows, separator, reading, likely=False)
 
 
 def _full_header(header: list[str], body: Sequence[Sequence[str]]) -> list[str]:
@@ -176,8 +177,7 @@ class _Parser:
 
     def _take_misquoted(self, line: str) -> None:
         self._reading.warn_at(self._number, "Quote marks that do not pair up were kept as text")
-        cells = self._dialect.lenient(line)
-        self._take(cells if len(cells) >= self._shape.width else self._dialect.plain(line))
+        self._take(self._dialect.lenient(line, self._shape.width))
 
     def _take(self, cells: list[str]) -> None:
         width, number = self._shape.width, self._number

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from textverdict.data.readers import limits
 from textverdict.data.readers.cells import Profile, is_number
-from textverdict.data.readers.headers import count_names
+from textverdict.data.readers.headers import count_names, find_header
 from textverdict.data.readers.reading import Reading
 
 if TYPE_CHECKING:
@@ -34,19 +34,28 @@ class Dialect:
             csv.field_size_limit(2 * limits.TEXT_CHARACTERS)
         if self.backslashes:
             lines = (line.replace('\\"', '""') for line in lines)
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(
-            lines, delimiter=self.separator, quoting=quoting, skipinitialspace=self.spaced, strict=True
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.spaced,
+            strict=True,
         )
 
     def plain(self, line: str) -> list[str]:
         return line.rstrip("\r\n").split(self.separator)
 
-    def lenient(self, line: str) -> list[str]:
+    def lenient(self, line: str, width: int) -> list[str]:
         """A line that breaks the rules of quoting: only marks at both ends of a cell quote it."""
         mark = re.escape(self.separator)
         pattern = rf'(?:"(.{{0,5000}}?)"|([^{mark}]*)){mark}'
-        cells = re.findall(pattern, line.rstrip("\r\n") + self.separator)
+        line = line.rstrip("\r\n")
+        all_quoted = line[1:-1].split(f'"{self.separator}"') if line[:1] == line[-1:] == '"' else []
+        if len(all_quoted) == width > 1:
+            return [cell.replace('""', '"') for cell in all_quoted]
+        cells = re.findall(pattern, line + self.separator)
+        if len(cells) < width:
+            return self.plain(line)
         return [inside.replace('""', '"') or bare for inside, bare in cells]
 
     def records(self, lines: Sequence[str]) -> Iterator[tuple[list[str] | None, Sequence[str]]]:
@@ -155,31 +164,37 @@ def _spacing(rows: Sequence[Sequence[str]]) -> float:
     return sum(cell[0] == " " for cell in cells) / max(1, len(cells))
 
 
-def is_table(rows: Sequence[Sequence[str]], separator: str, reading: Reading) -> bool:
-    """Whether lines that may just be texts with commas in them are a table after all."""
+def is_table(rows: Sequence[Sequence[str]], separator: str, reading: Reading, *, likely: bool) -> bool:
+    """Whether lines that may just be texts with commas are a table. A file's ending makes it `likely`."""
     rows = [row for row in rows[:_SAMPLE_LINES] if any(row)]
-    if not rows:
-        return False
-    names = count_names(rows[0], reading) if len(rows[0]) > 1 else 0
-    like_prose = _spacing(rows[:1] if names else rows) > 0.5 and separator in ",;"
-    if names:
-        return names > 1 or not like_prose
+
+    def like_prose(some: Sequence[Sequence[str]]) -> bool:
+        return separator in ",;" and _spacing(some) > 0.5
+
+    position = find_header(rows, reading)
+    if position is not None and len(rows[position]) > 1:
+        header = rows[position]
+        names = count_names(header, reading)
+        if names > 1 or (not like_prose([header]) and (likely or (names and position == 0))):
+            return True
     width = usual_width(rows)
-    if like_prose or sum(len(row) == width for row in rows) < 0.9 * len(rows):
+    if not rows or like_prose(rows) or sum(len(row) == width for row in rows) < 0.9 * len(rows):
         return False
     if separator == "\t":
         return True
     columns = Shape(rows[1:], width).columns
-    return len(rows) > 2 and any(c.is_numeric or c.is_categories or c.is_codes or c.is_dates for c in columns)
+    has_plain_column = any(c.is_numeric or c.is_categories or c.is_codes or c.is_dates for c in columns)
+    is_numbered = columns[0].is_numeric and is_number(rows[0][0])
+    return has_plain_column and (len(rows) > 2 or (likely and is_numbered))
 
 
 def find_quoting(lines: Sequence[str], separator: str) -> tuple[Dialect, bool]:
     """The reading of quote marks that keeps the shape, and whether the sample proves that they quote."""
     dialect = Dialect(separator)
+    if _is_spaced(dialect, lines):
+        dialect = replace(dialect, spaced=True)
     if not any('"' in line for line in lines):
         return dialect, False
-    if any(f'{separator} "' in line for line in lines) and _spacing(dialect.rows(lines)) > 0.95:
-        dialect = replace(dialect, spaced=True)
     if any('\\"' in line for line in lines):
         escaped = replace(dialect, backslashes=True)
         if _count_broken(escaped, lines) < _count_broken(dialect, lines) / 2:
@@ -200,6 +215,14 @@ def find_quoting(lines: Sequence[str], separator: str) -> tuple[Dialect, bool]:
             against += [cells] == plain
     quotes = needed + possible >= against or needed * 10 >= against
     return (dialect, needed > 0) if quotes else (Dialect(separator, quoted=False), False)
+
+
+def _is_spaced(dialect: Dialect, lines: Sequence[str]) -> bool:
+    rows = [row for row in dialect.rows(lines) if any(row)]
+    spaced = [row for row in Dialect(dialect.separator, spaced=True).rows(lines) if any(row)]
+    # Where unquoted texts hold separators, the blanks after those are part of the text.
+    is_even = len({len(row) for row in spaced}) == 1
+    return len(rows) > 2 and is_even and _spacing(rows) > 0.95
 
 
 def _count_broken(dialect: Dialect, lines: Sequence[str]) -> int:

@@ -21,22 +21,21 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def json_kind(text: TextStream, *, surely: bool) -> str | None:
-    """`json`, `jsonl`, or None for text that only starts like them."""
-    if not surely and not _START.match(text.head):
-        return None
-    lines = [line.strip() for line in text.head_lines()[:20] if line.strip()]
-    if not lines:
-        return "json"
+    """`json`, `jsonl`, or None for text that is neither."""
+    lines = [line.rstrip() for line in text.head_lines()[:20] if line.strip()]
+    # A comment or a broken first record does not hide JSON Lines. A list may also have a record a line.
+    records = sum(line.startswith('{"') and line.endswith("}") for line in lines)
+    if records > max(1, len(lines) / 2) and not lines[0].lstrip().startswith("["):
+        return "jsonl"
+    if not lines or not (surely or _START.match(text.head)):
+        return "jsonl" if surely else None
+    line = lines[0].lstrip()
     try:
-        first, end = _DECODER.raw_decode(lines[0])
+        first, end = _DECODER.raw_decode(line)
     except (ValueError, RecursionError):
-        # An indented document has no whole record at the start of its lines.
-        records = sum(
-            line.startswith('{"') and line.rstrip().endswith("}") for line in text.head_lines()[1:20]
-        )
-        return "jsonl" if records > len(lines) / 2 and not lines[0].startswith("[") else "json"
-    if end < len(lines[0]):
-        return "json" if surely or lines[0][end:].lstrip()[0] == "{" else None
+        return "json"
+    if end < len(line):
+        return "json" if surely or line[end:].lstrip()[0] == "{" else None
     is_one_document = len(lines) == 1 and (text.is_whole or not isinstance(first, dict))
     return "json" if is_one_document else "jsonl"
 

@@ -21,7 +21,7 @@ class _Sentences(TreeBuilder):
         self._name = name
         self._depth = 0
 
-    def start(self, tag: str, attributes: dict[str, str], /) -> Element:  # type: ignore[override]
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
         self._depth += 1
         if self._depth > limits.NESTING:
             raise limits.nested_too_deep(self._name)
