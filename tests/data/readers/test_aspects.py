@@ -18,6 +18,7 @@ def tagged(*tags):
 
 FORMATS = {
     "terms": f"sentence,target,polarity\n{TEXT},tea,pos\n{TEXT},table service,neg\n",
+    "unknown names": f"Satz,Ding,Urteil\n{TEXT},tea,pos\n{TEXT},table service,neg\n",
     "offsets": f"text,from,to,label\n{TEXT},5,8,pos\n{TEXT},18,31,neg\n",
     "three lines": "Fine $T$ but slow table service\ntea\npos\nFine tea but slow $T$\ntable service\nneg\n",
     "2014": f"""<sentences><sentence><text>{TEXT}</text><aspectTerms>

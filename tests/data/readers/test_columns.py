@@ -37,7 +37,9 @@ def test_the_label_is_found_among_other_columns(write, columns, label):
     assert f"Columns: text 'text'; label '{label}'." in dataset.source.notices
 
 
-@pytest.mark.parametrize("names", [("shop", "mood"), ("rating", "sentiment"), ("label_a", "label_b")])
+@pytest.mark.parametrize(
+    "names", [("shop", "mood"), ("rating", "sentiment"), ("Stars", "Class Name"), ("label_a", "label_b")]
+)
 def test_two_possible_labels_are_both_named(write, names):
     path = write(with_columns(**dict(zip(names, (SHOPS, MOODS), strict=True))))
     with pytest.raises(InputError, match=f"'{names[0]}', '{names[1]}'.*--label-column"):
@@ -68,6 +70,19 @@ def test_remembered_columns_come_first_but_are_not_required(write):
         "south",
     )
     assert read_dataset(path, ReadOptions(remembered=Columns(("body",), ("y",)))).labels == ("cross", "glad")
+
+
+def test_a_keyword_does_not_stand_in_for_a_missing_label(write):
+    path = write(with_columns(id=NUMBERS, keyword=SHOPS))
+    assert "'keyword' was taken for the label" in read_dataset(path).source.warnings[0]
+    with pytest.raises(InputError, match="no column of labels"):
+        read_dataset(path, ReadOptions(remembered=Columns(("text",), ("target",))))
+
+
+def test_a_file_that_is_only_partly_labelled(write):
+    rows = [(f"Night {n} was dry", SHOPS[n % 4], MOODS[n % 2] if n < 10 else "") for n in range(100)]
+    dataset = read_dataset(write(delimited([("text", "shop", "sentiment"), *rows])))
+    assert (dataset.labels, len(dataset.source.skipped)) == (("cross", "glad"), 90)
 
 
 def test_groups(write):

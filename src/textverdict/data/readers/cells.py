@@ -24,10 +24,12 @@ _FLAGS = {
     "0.0": False,
     "0,0": False,
     "false": False,
+    "no": False,
     "1": True,
     "1.0": True,
     "1,0": True,
     "true": True,
+    "yes": True,
 }
 # Enough of a cell to tell its kind.
 _GLIMPSE = 100

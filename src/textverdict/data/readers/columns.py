@@ -166,7 +166,7 @@ class _Chooser:
         return replace(roles, term=self._take([term])[0].index) if term else roles
 
     def _find_term(self, text: list[Column], *, has_label: bool) -> Column | None:
-        """A column named like an aspect, whose cells stand in the text."""
+        """A column whose cells stand in the text, and that is named or laid out like aspects."""
         if self._reading.labelled and len(self._free) < (1 if has_label else 2):
             return None
         wanted = self._options.task == "aspect"
@@ -175,9 +175,10 @@ class _Chooser:
         for column in recalled + named:
             if _share_in_text(column, text) >= 0.6 or (wanted and not column.profile.filled):
                 return column
-        if not (wanted and self._reading.labelled):
-            return next((column for column in recalled + named if wanted and column.key != "target"), None)
-        return next((column for column in self._free if _share_in_text(column, text) >= 0.9), None)
+        if not self._reading.labelled:
+            return next((column for column in recalled + named if column.key != "target"), None)
+        unnamed = (column for column in self._free if wanted or _varies_within_texts(column, text[0]))
+        return next((column for column in unnamed if _share_in_text(column, text) >= 0.9), None)
 
 
 def _indices(columns: Sequence[Column]) -> tuple[int, ...]:
@@ -187,7 +188,7 @@ def _indices(columns: Sequence[Column]) -> tuple[int, ...]:
 def _text_promise(column: Column) -> float:
     """How much varied wording a column holds, weighted by its name. Zero rules it out."""
     profile = column.profile
-    if column.key == "text" and not (profile.is_numeric and profile.filled > 3):
+    if column.key == "text":
         return 1e12 + profile.length
     is_named = column.key in names.TEXT or (not column.is_id and not names.TEXT.isdisjoint(column.words[-1:]))
     if profile.is_numeric or profile.is_dates or profile.is_lists:
@@ -195,8 +196,10 @@ def _text_promise(column: Column) -> float:
     if not is_named and (profile.is_codes or (column.is_id and profile.words < 2)):
         return 0
     amount = profile.length * profile.fill * math.sqrt(profile.variety) * min(profile.words, 3)
+    if not is_named and profile.variety < 0.1 and profile.words < 1.5:
+        return 0
     if column.key in names.LABEL | names.LIKELY_LABEL:
-        return amount / 10
+        return 0 if profile.is_categories else amount / 10
     return 3 * amount + 1 if is_named else amount
 
 
@@ -205,6 +208,14 @@ def _share_in_text(column: Column, text: Sequence[Column]) -> float:
     pairs = zip(column.profile.values, texts, strict=True)
     found = [term.casefold() in whole for term, whole in pairs if term and term != "NULL"]
     return 0 if column.profile.is_numeric else sum(found) / max(1, len(found))
+
+
+def _varies_within_texts(column: Column, text: Column) -> bool:
+    """Whether texts are repeated to give each of them several of `column`'s values."""
+    if column.is_background:
+        return False
+    pairs = set(zip(text.profile.values, column.profile.values, strict=True))
+    return len(pairs) > 1.1 * len(set(text.profile.values))
 
 
 def _select_words(start: Column, end: Column, text: Column) -> bool:

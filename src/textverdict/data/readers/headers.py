@@ -74,7 +74,8 @@ def _header_evidence(cells: Sequence[str], body: Sequence[Sequence[str]]) -> flo
             evidence -= 3
         elif column.is_categories and column.words < 4:
             # Among labels that are seen once, one more is no surprise.
-            evidence += 2 if min(column.counts.values()) > 1 else 1
+            seen_once = sum(count == 1 for count in column.counts.values())
+            evidence += 2 if seen_once <= column.filled / 20 else 1
         elif column.is_codes:
             evidence += -2 if any(map(str.isdigit, cell)) else 1
         elif column.is_prose:

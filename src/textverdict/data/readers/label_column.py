@@ -11,7 +11,7 @@ from textverdict.data.readers.reading import Reading, listed, quoted
 from textverdict.errors import InputError
 
 # How surely a name means the label.
-_LABEL, _WITH_LABEL, _LIKELY, _WITH_LIKELY, _OTHER, _BACKGROUND = range(6)
+_LABEL, _WITH_LABEL, _LIKELY, _OTHER, _BACKGROUND = range(5)
 
 
 @dataclass(eq=False)
@@ -32,9 +32,11 @@ class Column:
 
     @property
     def is_id(self) -> bool:
-        return (
-            not names.ID.isdisjoint(self.words[-1:] + self.words[:1]) and self.words[:1] != ["no"]
-        ) or self.key == "no"
+        return not names.ID.isdisjoint(self.words[-1:]) or self.words[:1] in (["id"], ["unnamed"])
+
+    @property
+    def is_background(self) -> bool:
+        return self.rank == _BACKGROUND
 
     @cached_property
     def rank(self) -> int:
@@ -44,21 +46,22 @@ class Column:
             return _LIKELY
         if not names.BACKGROUND.isdisjoint(self.words[-1:]) or self.words[:1] == ["predicted"]:
             return _BACKGROUND
-        if not (names.LABEL - {"y"}).isdisjoint(self.words):
+        if "label" in self.words or "labels" in self.words:
             return _WITH_LABEL
-        return _OTHER if names.LIKELY_LABEL.isdisjoint(self.words) else _WITH_LIKELY
+        return _OTHER if (names.LIKELY_LABEL | names.LABEL - {"y"}).isdisjoint(self.words) else _LIKELY
 
 
 def find_label(free: Sequence[Column], everything: Sequence[Column], reading: Reading) -> list[Column]:
     """One column, or several 0/1 columns."""
     possible = [column for column in free if _could_be_label(column)]
     varied = [column for column in possible if _recurs(column) and len(column.profile.counts) > 1]
-    # A column that is nearly empty is a remark, unless nothing else is there.
-    varied = [column for column in varied if column.profile.fill >= 0.2] or varied
     # A sure name wins even with one label or none that recurs, so that the fault is reported for it.
     candidates = [c for c in possible if c.rank == _LABEL or c in varied]
     candidates = candidates or [column for column in possible if column.rank < _OTHER]
     candidates = candidates or [c for c in possible if not (c.profile.is_codes or c.profile.is_prose)]
+    # A test file that lacks the training file's label has none, whatever else it says about its rows.
+    if reading.options.remembered and reading.options.remembered.label:
+        candidates = [c for c in candidates if c.rank < _BACKGROUND]
     if not candidates:
         raise InputError(
             f"{reading.name} has no column of labels among {listed(column.name for column in everything)}. "
@@ -74,6 +77,11 @@ def find_label(free: Sequence[Column], everything: Sequence[Column], reading: Re
         )
     # Of a label's number and its name, the name says more.
     chosen = min(best, key=lambda column: column.profile.is_numeric)
+    if chosen.rank == _BACKGROUND:
+        reading.warnings.append(
+            f"{quoted(chosen.name)} was taken for the label, as no other column could be. "
+            "If it is, --label-column confirms it."
+        )
     if others := [
         c.name for c in varied if c is not chosen and c.rank < _BACKGROUND and chosen.rank > _LABEL
     ]:
@@ -110,12 +118,10 @@ def _recurs(column: Column) -> bool:
 
 
 def _of_best_rank(columns: Sequence[Column]) -> list[Column]:
-    def level(column: Column) -> int:
-        # `sentiment` is no surer than `product_category`.
-        return _LIKELY if column.rank == _WITH_LIKELY else column.rank
-
-    best = min(map(level, columns))
-    return [column for column in columns if level(column) == best]
+    rank = min(column.rank for column in columns)
+    best = [column for column in columns if column.rank == rank]
+    # Beside a full column, a nearly empty one is a remark.
+    return [column for column in best if column.profile.fill >= 0.2] or best
 
 
 def _flag_columns(possible: Sequence[Column], candidates: Sequence[Column]) -> list[Column]:
@@ -125,7 +131,7 @@ def _flag_columns(possible: Sequence[Column], candidates: Sequence[Column]) -> l
         return []
     if len(prefixed := [column for column in flags if column.rank == _WITH_LABEL]) > 1:
         return prefixed
-    rivals = [column for column in candidates if column not in flags and column.rank < _BACKGROUND]
+    rivals = [c for c in candidates if c not in flags and c.rank < _BACKGROUND and c.profile.fill >= 0.2]
     rows = zip(*(column.profile.values for column in flags), strict=True)
     is_one_hot = all(sum(bool(flag(cell)) for cell in row) == 1 for row in rows if any(row))
     if prefixed or any(column.rank < _OTHER for column in rivals):
