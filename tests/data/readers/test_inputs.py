@@ -90,6 +90,13 @@ def test_aspects_come_only_when_asked_for(write):
     ]
 
 
+def test_later_records_may_name_their_aspects(write):
+    path = write('{"text": "tea"}\n' * 10_000 + '{"text": "tea", "aspects": ["tea"]}\n', "data.jsonl")
+    inputs, rows, items = read_all(path, task="aspect")
+    assert (inputs.columns, rows[-1]) == (("text",), ["tea"])
+    assert (items[0].aspects, items[-1].aspects) == (None, (Aspect(0, 3),))
+
+
 @pytest.mark.parametrize(
     ("header", "line"), [("", "Wet, {}"), ("id,text\n", '1,"Wet, {}"'), ("", '{{"text": "Wet, {}"}}')]
 )

@@ -232,7 +232,7 @@ def _select_words(start: Column, end: Column, text: Column) -> bool:
 
 def _holds_spans(column: Column, *, surely: bool) -> bool:
     if not column.profile.is_lists:
-        return False
+        return surely and column.key == "aspects" and not column.profile.filled
     entries = [entry for cell in column.cells[:500] for entry in parse_list(cell) or ()]
     if column.key in ("aspects", "aspectterms") and (surely or not entries):
         return True

@@ -1,11 +1,13 @@
 """A labelled source into a `Dataset`, with every row either kept or listed as skipped."""
 
+import gc
 import random
 import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, TypeVar, cast
 
 from textverdict.data.dataset import Dataset, Target, Task
@@ -33,7 +35,7 @@ def read_dataset(source: object, options: ReadOptions = DEFAULT_OPTIONS) -> Data
     >>> read_dataset([{"text": "Lovely.", "label": "good"}, {"text": "Broken.", "label": "bad"}]).labels
     ('bad', 'good')
     """
-    with ExitStack() as stack:
+    with _collector_paused(), ExitStack() as stack:
         opened = open_source(source, options, stack, labelled=True)
         dataset = _build(opened)
         if opened.test is None:
@@ -46,6 +48,18 @@ def read_dataset(source: object, options: ReadOptions = DEFAULT_OPTIONS) -> Data
             opened.reading.warnings.append(f"The test part is not used: {error}")
             return replace(dataset, source=opened.reading.source())
         return replace(dataset, test=align_labels(test, dataset.labels))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows form no cycles, yet the garbage collector's passes over them take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def joined_texts(columns: Sequence[Sequence[object]], places: Sequence[Place], reading: Reading) -> list[str]:
@@ -114,8 +128,8 @@ def _load(table: Table) -> tuple[list[list[object]], list[Place]]:
     places: list[Place] = []
     for batch in table.batches:
         places += batch.places
-        for column, cells in zip(columns, zip(*batch.rows, strict=True), strict=False):
-            column += cells
+        for index, column in enumerate(columns):
+            column += map(itemgetter(index), batch.rows)
     return columns, places
 
 

@@ -37,7 +37,9 @@ class Inputs:
         batches = (batch for batch in table.batches if batch.rows)
         first = next(batches, Batch([], []))
         self._batches = chain([first], batches)
-        self.columns: tuple[str, ...] = _distinct(table.header if any(table.header) else table.names)
+        self._own = slice(len(table.header) - table.added) if table.added else None
+        names = _distinct(table.header if any(table.header) else table.names)
+        self.columns: tuple[str, ...] = names[self._own] if self._own else names
         samples = [[row[index] for row in first.rows[:_SAMPLE_ROWS]] for index in range(len(table.header))]
         self._roles = choose_columns(table, samples, self._reading) if first.rows else Roles(text=())
 
@@ -56,11 +58,12 @@ class Inputs:
                 if not batch.rows:
                     continue
                 items = self._items(batch)
+                rows = [row[self._own] for row in batch.rows] if self._own else list(batch.rows)
                 start = characters = 0
                 for end, item in enumerate(items, 1):
                     characters += len(item.text)
                     if end == len(items) or end - start == most_rows or characters >= _CHUNK_CHARACTERS:
-                        yield Chunk(list(batch.rows[start:end]), items[start:end])
+                        yield Chunk(rows[start:end], items[start:end])
                         start, characters, most_rows = end, 0, BATCH_ROWS
 
     def _items(self, batch: Batch) -> list[Item]:

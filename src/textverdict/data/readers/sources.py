@@ -109,6 +109,8 @@ def _open_stream(stream: ByteStream, reading: Reading, stack: ExitStack, level: 
         names = set(archive.namelist())
         if not names & {"[Content_Types].xml", "META-INF/manifest.xml"}:
             return _open_members(archives.zip_members(archive, reading.name), reading, stack, level + 1)
+        if names & {"word/document.xml", "ppt/presentation.xml"}:
+            raise InputError(f"{reading.name} is a document, not a table. Save its rows as CSV or XLSX.")
         reading.format = "ods" if "content.xml" in names else "xlsx"
         sheets.check_extent(archive, reading.name)
     return Opened(sheets.read_workbook(file, reading), reading)

@@ -44,6 +44,8 @@ class Table:
     batches: Iterator[Batch]
     # Set by formats that leave nothing to infer.
     roles: Roles | None = None
+    # How many columns at the right are the reader's own, and not the source's.
+    added: int = 0
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -128,42 +128,46 @@ class _Parser:
         for lines in chain(line_batches, [None]):
             may_continue = lines is not None and sum(map(len, unfinished)) <= limits.TEXT_CHARACTERS
             unfinished = self._parse(unfinished + (lines or []), may_continue)
+            self._number_rows()
             if self._rows:
                 yield Batch(self._rows, self._places)
                 self._rows, self._places = [], []
 
     def _parse(self, lines: list[str], may_continue: bool) -> list[str]:
         """Take the whole records in `lines`, and give back the lines of one that is still open."""
-        width, rows, places = self._shape.width, self._rows, self._places
+        width, rows, count = self._shape.width, self._rows, len(lines)
         position = 0
-        while position < len(lines):
+        while position < count:
             start = position
             # The extra line shows whether the reader failed for want of more.
-            reader = self._dialect.reader(chain(map(lines.__getitem__, range(start, len(lines))), [""]))
+            reader = self._dialect.reader(chain(lines[start:], [""]))
             try:
                 for cells in reader:
                     end = start + reader.line_num
-                    if end > len(lines):
-                        break
                     if (
                         end == position + 1
                         and len(cells) == width
                         and (cells[0].strip() or cells[-1].strip())
                     ):
                         rows.append(cells)
-                        places.append(self._number)
-                        self._number += 1
-                    else:
+                    elif end <= count:
                         self._take_doubtful(cells, lines[position:end])
                     position = end
             except csv.Error:
-                if may_continue and start + reader.line_num > len(lines):
+                if may_continue and start + reader.line_num > count:
                     return lines[position:]
                 self._take_misquoted(lines[position])
                 position += 1
         return []
 
+    def _number_rows(self) -> None:
+        """Sound rows are numbered in runs, which keeps the loop over them short."""
+        run = len(self._rows) - len(self._places)
+        self._places += range(self._number, self._number + run)
+        self._number += run
+
     def _take_doubtful(self, cells: list[str], lines: Sequence[str]) -> None:
+        self._number_rows()
         if len(lines) > 1 and lines[0].count(self._dialect.separator) >= self._shape.width - 1 > 0:
             plain = [self._dialect.plain(line) for line in lines if line.strip()]
             if all(map(self._shape.is_familiar, plain)) and not self._quoting_is_proven:
@@ -176,6 +180,7 @@ class _Parser:
         self._take(cells)
 
     def _take_misquoted(self, line: str) -> None:
+        self._number_rows()
         self._reading.warn_at(self._number, "Quote marks that do not pair up were kept as text")
         self._take(self._dialect.lenient(line, self._shape.width))
 

@@ -7,7 +7,7 @@ from typing import Any
 from textverdict.data.readers import limits
 from textverdict.data.readers.cells import cell_text, is_blank
 from textverdict.data.readers.headers import count_names, grid_table
-from textverdict.data.readers.names import TEXT, name_key
+from textverdict.data.readers.names import ASPECT, TEXT, name_key
 from textverdict.data.readers.reading import Reading
 from textverdict.data.readers.spans import join_tokens, whole_number
 from textverdict.data.readers.table import Batch, Table
@@ -32,6 +32,10 @@ def records_table(batches: Iterable[Sequence[tuple[int, object]]], reading: Read
     seen = list(flat) if reading.labelled else [next(flat, [])]
     keys = dict.fromkeys(key for batch in seen for _, record in batch for key in record)
     limits.check_columns(reading.name, len(keys))
+    # Records that stream in later may name their aspects although the first ones do not.
+    may_gain_aspects = reading.options.task == "aspect" and not reading.labelled
+    if added := may_gain_aspects and ASPECT.isdisjoint(name_key(str(key)) for key in keys):
+        keys["aspects"] = None
 
     def rows() -> Iterator[Batch]:
         seen.reverse()
@@ -46,7 +50,7 @@ def records_table(batches: Iterable[Sequence[tuple[int, object]]], reading: Read
                         )
             yield Batch([list(map(record.get, keys)) for _, record in batch], [place for place, _ in batch])
 
-    return Table(tuple(map(str, keys)), rows())
+    return Table(tuple(map(str, keys)), rows(), added=added)
 
 
 def _fields(value: object, place: int, reading: Reading) -> Record:

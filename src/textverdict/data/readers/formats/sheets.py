@@ -17,7 +17,8 @@ from textverdict.errors import InputError
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
-_CELL = re.compile(rb'c r="([A-Z]{1,9})(\d{1,12})"')
+# A cell that holds something. One that only has a style closes itself.
+_CELL = re.compile(rb'c r="([A-Z]{1,9})(\d{1,12})"[^>/]{0,80}>')
 
 
 @contextmanager
