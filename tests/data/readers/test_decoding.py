@@ -19,6 +19,10 @@ LANGUAGES = [
     ("cp1252", FRENCH),
     ("cp1252", ["A armação é ótima e não pesa.", "O fecho já não funciona.", "Há espaço para três."]),
     ("cp1252", ["It’s “waterproof” – so they say…", "Cost £40 at the café."]),
+    (
+        "cp1252",
+        [f"We stayed dry all week long. {name}" + " It was calm." * 9 for name in ("Genève", "Málaga")],
+    ),
     ("mac_roman", FRENCH),
     ("cp850", ["Schön groß für zwei.", "Der Reißverschluss hält nicht.", "Völlig überteuert."]),
     ("cp1250", ["Namiot jest świetny i łatwo się składa.", "Zamek zepsuł się już pierwszą nocą."]),

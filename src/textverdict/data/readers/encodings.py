@@ -63,6 +63,9 @@ def guess_code_page(data: bytes) -> str:
 
 def _best_latin(sample: bytes) -> tuple[str, float]:
     fits = {page: _alphabet_fit(sample.decode(page, "replace"), _ALPHABETS[page]) for page in _ALPHABETS}
+    # English borrows its few accents from many languages at once.
+    if count_non_ascii(sample) < len(sample) / 100:
+        fits["cp1252"] = _alphabet_fit(sample.decode("cp1252", "replace"), ("".join(_WESTERN[:-1]),))
     best = max(fits, key=lambda page: fits[page] + (0.02 if page == "cp1252" else 0))
     return (best if fits[best] >= 0.9 else "cp1252"), fits[best]
 
