@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, cast
 
 Task = Literal["text", "multilabel", "aspect"]
-T = TypeVar("T")
+_ROW_FIELDS = ("texts", "targets", "places", "groups", "times")
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,18 +128,19 @@ class Dataset:
     def take(self, rows: Iterable[int]) -> "Dataset":
         chosen = [int(row) for row in rows]
 
-        def pick(column: Sequence[T] | None) -> Any:
+        def pick(name: str) -> Any:
+            column = getattr(self, name)
             return None if column is None else [column[row] for row in chosen]
 
-        return replace(
-            self,
-            texts=pick(self.texts),
-            targets=pick(self.targets),
-            places=pick(self.places),
-            groups=pick(self.groups),
-            times=pick(self.times),
-            test=None,
-        )
+        return replace(self, test=None, **{name: pick(name) for name in _ROW_FIELDS})
+
+
+def concatenate(parts: Sequence[Dataset]) -> Dataset:
+    def join(name: str) -> Any:
+        columns = [getattr(part, name) for part in parts]
+        return None if None in columns else [cell for column in columns for cell in column]
+
+    return replace(parts[0], test=None, **{name: join(name) for name in _ROW_FIELDS})
 
 
 def text_key(text: str) -> str:

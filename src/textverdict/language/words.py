@@ -21,6 +21,7 @@ _UNSPACED = (
     (0xFF66, 0xFF9F),
     (0x20000, 0x323AF),
 )
+_ROOM_PER_WORD = 30
 _JOINERS = "\u200c\u200d"
 
 
@@ -30,6 +31,8 @@ def is_unspaced(character: str) -> bool:
 
 def kind_of(character: str) -> str:
     category = unicodedata.category(character)
+    if "\ufe00" <= character <= "\ufe0f":  # A variation selector only picks how an emoji is drawn.
+        return BLANK
     if category[0] == "M" or character in _JOINERS:
         return MARK
     if character.isspace() or category in ("Cc", "Cf"):
@@ -50,21 +53,34 @@ _WORD = re.compile(r"[wm]+(?:'[wm]+)*|[s']m*")
 
 
 def word_spans(text: str, edges: Iterable[int] = ()) -> list[Span]:
-    """The words of `text`. No word crosses one of `edges`, so an aspect always covers whole words."""
+    """The words of `text`. No word crosses one of `edges`."""
     kinds = text.translate(_KINDS)
     cuts = sorted({0, len(text), *edges})
-    return [
-        match.span()
-        for start, end in pairwise(cuts)
-        for match in _WORD.finditer(kinds, start, end)
-    ]
+    return [match.span() for start, end in pairwise(cuts) for match in _WORD.finditer(kinds, start, end)]
+
+
+def words_around(text: str, start: int, end: int, reach: int) -> tuple[list[Span], int, int]:
+    """A span's words with up to `reach` more on each side, and which of them (end exclusive) are its own."""
+    # Looking only so far keeps the cost per aspect flat in a long text.
+    low, high = max(start - _ROOM_PER_WORD * reach, 0), end + _ROOM_PER_WORD * reach
+
+    def words(left: int, right: int) -> list[Span]:
+        return [(left + a, left + b) for a, b in word_spans(text[left:right])]
+
+    before, inside = words(low, start)[-reach:], words(start, end) or [(start, end)]
+    return [*before, *inside, *words(end, high)[:reach]], len(before), len(before) + len(inside)
 
 
 def occurrences(text: str, term: str, *, whole_word: bool = True, any_case: bool = False) -> Iterator[Span]:
     """Where `term` stands in `text`. In a script without spaces, any match is a whole word."""
 
     def splits_word(edge: int) -> bool:
-        return 0 < edge < len(text) and text[edge - 1 : edge + 1].translate(_KINDS) in ("ww", "wm", "mw", "mm")
+        return 0 < edge < len(text) and text[edge - 1 : edge + 1].translate(_KINDS) in (
+            "ww",
+            "wm",
+            "mw",
+            "mm",
+        )
 
     if not term:
         return

@@ -14,9 +14,11 @@ _NUMBER = re.compile(r"\s*[+-](?:\d+(?:[.,]\d+)*\.?|[.,]\d+)(?:[eE][+-]?\d+)?%?\
 
 
 @contextmanager
-def write_delimited(path: Path, columns: Sequence[str], *, separator: str) -> Iterator[WriteRows]:
+def write_delimited(
+    path: Path, columns: Sequence[str], *, separator: str, for_spreadsheets: bool = True
+) -> Iterator[WriteRows]:
     # Without the byte-order mark, Excel reads the file in the local code page.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8-sig" if for_spreadsheets else "utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
 
         def write_rows(rows: Iterable[Row]) -> None:

@@ -43,11 +43,18 @@ class Writer:
 
 
 @contextmanager
-def open_writer(path: Path, columns: Sequence[str], *, overwrite: bool) -> Iterator[Writer]:
-    """Write a table to `path`, which changes only if the `with` block ends without an error."""
+def open_writer(
+    path: Path, columns: Sequence[str], *, overwrite: bool, for_spreadsheets: bool = True
+) -> Iterator[Writer]:
+    """Write a table to `path`, which changes only if the `with` block ends without an error.
+
+    A CSV or TSV that is not `for_spreadsheets` has no byte-order mark, which programs take for text.
+    """
     write_format = _FORMATS.get(path.suffix.lower())
     if write_format is None:
         raise InputError(f"Cannot tell which format to write {path} in. End its name with {_endings()}.")
+    if isinstance(write_format, partial):
+        write_format = partial(write_format, for_spreadsheets=for_spreadsheets)
     try:
         _check_target(path, overwrite)
         # Through a link, it is the linked file that is replaced.

@@ -1,0 +1,3 @@
+from textverdict.cli import main
+
+main()

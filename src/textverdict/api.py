@@ -1,0 +1,162 @@
+"""The commands as Python functions.
+
+Wherever they take data, it is a path, a `Dataset` from `read`, a pandas or Polars frame, a Hugging Face
+`Dataset` or a list of dicts. Bad input raises `InputError`; notices go to the `textverdict` logger.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from textverdict.clock import OnProgress, parse_budget
+from textverdict.data.dataset import Dataset, Task
+from textverdict.data.readers import ReadOptions, read_dataset
+from textverdict.data.splits import Protocol
+from textverdict.errors import InputError
+from textverdict.evaluation.scores import Metric, Scores
+from textverdict.models.model import Model, load
+from textverdict.models.spec import Spec
+from textverdict.report.page import render_report
+from textverdict.runtime.hardware import Hardware
+from textverdict.workflows import compare as comparing
+from textverdict.workflows import evaluate as evaluating
+from textverdict.workflows import inspect as inspecting
+from textverdict.workflows import train as training
+from textverdict.workflows.request import Options
+from textverdict.workflows.results import Comparison, TrainResult
+
+Column = str | int
+PathLike = str | os.PathLike[str]
+
+
+def read(
+    source: Any,
+    *,
+    text_column: Column | Sequence[Column] | None = None,
+    label_column: Column | None = None,
+    aspect_column: Column | None = None,
+    group_column: Column | None = None,
+    time_column: Column | None = None,
+    task: Task | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> Dataset:
+    """Read labelled text. A column is a name or a number from 1; whatever is left out is inferred."""
+    if task not in (None, *get_args(Task)):
+        raise InputError(f"task={task} is not known. Use one of {', '.join(get_args(Task))}.")
+    texts = [text_column] if isinstance(text_column, str | int) else text_column or ()
+    label, aspect, group, time = (
+        None if c is None else str(c) for c in (label_column, aspect_column, group_column, time_column)
+    )
+    return read_dataset(
+        source, ReadOptions(tuple(map(str, texts)), label, aspect, group, time, task, format, encoding)
+    )
+
+
+def inspect(
+    data: Any, *, test: Any = None, disputed: PathLike | None = None, overwrite: bool = False
+) -> inspecting.Inspection:
+    """What was read, and what is wrong with it. Likely wrong labels are written to the file `disputed`."""
+    return inspecting.inspect(
+        data, ReadOptions(), test=test, disputed=Path(disputed) if disputed else None, overwrite=overwrite
+    )
+
+
+def compare(
+    data: Any,
+    models: str | Sequence[str] = (),
+    *,
+    test: Any = None,
+    validation: Any = None,
+    folds: int | None = None,
+    protocol: Protocol = "grouped",
+    budget: str | float | None = None,
+    metric: Metric | None = None,
+    tolerance: float | None = None,
+    baseline: str | None = None,
+    precision: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "auto",
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: OnProgress | None = None,
+) -> Comparison:
+    """Train the contenders and reach a verdict. Files are kept only where `out` names a folder.
+
+    `models` are SPECs, such as `"bert,epochs=2"`. The budget is ten minutes unless given; `"none"` lifts it.
+    """
+    specs = tuple(map(Spec.parse, [models] if isinstance(models, str) else models))
+    return comparing.compare(
+        data,
+        Options(
+            "compare",
+            specs,
+            comparing.budget_seconds(budget, protocol),
+            folds,
+            protocol,
+            metric,
+            tolerance,
+            precision,
+            seed,
+        ),
+        test=test,
+        validation=validation,
+        reading=ReadOptions(),
+        baseline=Spec.parse(baseline) if baseline else None,
+        out=out,
+        overwrite=overwrite,
+        hardware=Hardware.choose(threads, device),
+        progress=progress,
+        render=render_report,
+    )
+
+
+def train(
+    data: Any,
+    model: str,
+    *,
+    test: Any = None,
+    validation: Any = None,
+    folds: int | None = None,
+    protocol: Protocol = "grouped",
+    budget: str | float | None = None,
+    metric: Metric | None = None,
+    precision: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "auto",
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: OnProgress | None = None,
+) -> TrainResult:
+    """Train and score one model, which is the result's `.model`."""
+    return training.train(
+        data,
+        Options(
+            "train",
+            (Spec.parse(model),),
+            parse_budget(budget),
+            folds,
+            protocol,
+            metric,
+            None,
+            precision,
+            seed,
+        ),
+        test=test,
+        validation=validation,
+        reading=ReadOptions(),
+        out=out,
+        overwrite=overwrite,
+        hardware=Hardware.choose(threads, device),
+        progress=progress,
+    )
+
+
+def evaluate(model: Model | PathLike, data: Any, *, progress: OnProgress | None = None) -> Scores:
+    """Score a model, or a model folder, on labelled data."""
+    return evaluating.evaluate(
+        model if isinstance(model, Model) else load(model), data, ReadOptions(), progress
+    )

@@ -1,0 +1,67 @@
+"""The command line. Each command parses, calls a workflow and prints; all else is imported when it is run."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from textverdict.cli import describing, training, using
+from textverdict.errors import InputError
+from textverdict.language.printable import printable
+from textverdict.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (
+    training.demo,
+    describing.inspect,
+    training.compare,
+    training.train,
+    using.evaluate,
+    using.predict,
+    describing.models,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"textverdict {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Do you need BERT, or will TF-IDF do? Start with: textverdict compare YOUR_FILE"""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="textverdict")
+    except InputError as error:
+        _fail(str(error), 2)
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 1)
+    except SystemExit as stop:
+        if stop.code == 130:  # Typer's status for Ctrl-C.
+            _fail("Interrupted.", 1)
+        raise
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {printable(message, keep_newlines=True)}", file=sys.stderr)
+    sys.exit(status)

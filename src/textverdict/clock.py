@@ -1,0 +1,76 @@
+"""Time as a budget counts it, and progress through long work."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from textverdict.errors import InputError
+
+_UNCOUNTED: ContextVar[float] = ContextVar("uncounted_seconds", default=0.0)
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+_AMOUNT = r"(\d+(?:\.\d+)?)\s*(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a progress callback is told: the work in hand, and how far it has come, from 0 to 1."""
+
+    stage: str
+    fraction: float
+    seconds_left: float | None = None
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def now() -> float:
+    """Seconds on a clock that stands still during downloads."""
+    return time.monotonic() - _UNCOUNTED.get()
+
+
+@contextmanager
+def uncounted() -> Iterator[None]:
+    stopped_at = now()
+    try:
+        yield
+    finally:
+        _UNCOUNTED.set(time.monotonic() - stopped_at)
+
+
+def stage_reporter(progress: OnProgress | None, stage: str) -> Callable[[float], None]:
+    """Turn fractions of one stage into `Progress`, with the time left at the pace so far."""
+    started = now()
+
+    def report(fraction: float) -> None:
+        if progress:
+            left = (now() - started) * (1 - fraction) / fraction if fraction > 0 else None
+            progress(Progress(stage, fraction, left))
+
+    report(0.0)
+    return report
+
+
+def parse_budget(budget: str | float | None) -> float:
+    """Seconds in `90`, `"90s"`, `"10m"` or `"1h30m"`. None, or `"none"`, is no limit."""
+    text = str(budget).strip().lower()
+    if text in ("none", "inf"):
+        return math.inf
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        text += "s"
+    if re.fullmatch(f"(?:{_AMOUNT})+", text):
+        seconds = sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_AMOUNT, text))
+        if seconds > 0:
+            return seconds
+    raise InputError(f"--budget {budget} is not a length of time. Write it as 90s, 10m or 1h30m.")
+
+
+def format_seconds(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f}s"
+    if seconds < 120:
+        return f"{seconds:.0f}s"
+    return f"{seconds / 60:.0f}m" if seconds < 7200 else f"{seconds / 3600:.1f}h"

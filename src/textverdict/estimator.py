@@ -1,0 +1,114 @@
+"""Any text model as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from textverdict.arrays import Floats
+from textverdict.clock import parse_budget
+from textverdict.data.dataset import Dataset, Item
+from textverdict.errors import InputError
+from textverdict.evaluation.scores import Metric
+from textverdict.models.model import manifest_of, probabilities
+from textverdict.models.spec import Spec
+from textverdict.runtime.hardware import Hardware
+from textverdict.workflows.fit import fit
+from textverdict.workflows.request import Options
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """`model` is a SPEC, such as `"bert,epochs=2"`. After `fit`, `model_` is the model itself.
+
+    Labels come back in the type that they were given in. For sets of labels, give a 0/1 matrix.
+    """
+
+    def __init__(
+        self,
+        model: str = "linear-svc",
+        *,
+        budget: str | float | None = None,
+        metric: Metric | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.model, self.budget, self.metric = model, budget, metric
+        self.seed, self.threads, self.device = seed, threads, device
+
+    def fit(self, X: Any, y: Any) -> Self:
+        texts, labels = _texts(X), np.asarray(y)
+        labels = labels.ravel() if labels.shape[1:] == (1,) else labels
+        if len(texts) != len(labels):
+            raise InputError(
+                f"There are {len(texts):,} texts and {len(labels):,} labels. Give one label per text."
+            )
+        if missing := [
+            row for row, label in enumerate(labels.ravel().tolist()) if label is None or label != label
+        ]:
+            raise InputError(f"The label at index {missing[0]} is missing. Leave unlabelled rows out.")
+        if labels.ndim == 2:
+            self.classes_ = np.arange(labels.shape[1])
+            data = Dataset("multilabel", texts, [tuple(map(str, np.flatnonzero(row))) for row in labels])
+        else:
+            self.classes_ = np.unique(labels)
+            data = Dataset("text", texts, list(map(_name, labels.tolist())))
+        if len(self.classes_) < 2 or not data.labels:
+            raise InputError("There is only one label, so there is nothing to tell apart.")
+        options = Options(
+            "fit", (Spec.parse(self.model),), parse_budget(self.budget), metric=self.metric, seed=self.seed
+        )
+        self.model_ = fit(data, options, Hardware.choose(self.threads, self.device))
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(texts, classes), in the order of `classes_`."""
+        return self._by_class(self._probabilities(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        chances = self._probabilities(X)
+        decisions = self._by_class(manifest_of(self.model_).calibration.decide(chances))
+        return (
+            decisions.astype(int)
+            if self.model_.task == "multilabel"
+            else self.classes_[decisions.argmax(axis=1)]
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array, tags.classifier_tags.multi_label = (
+            True,
+            False,
+            True,
+        )
+        return tags
+
+    def _probabilities(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return probabilities(self.model_, [Item(text) for text in _texts(X)])
+
+    def _by_class(self, by_label: NDArray[Any]) -> NDArray[Any]:
+        """The model sorts its labels as strings, and lacks a column of a 0/1 matrix that was never 1."""
+        place = {_name(label): index for index, label in enumerate(self.classes_.tolist())}
+        ordered = np.zeros((len(by_label), len(place)), dtype=by_label.dtype)
+        ordered[:, [place[label] for label in self.model_.labels]] = by_label
+        return ordered
+
+
+def _name(label: object) -> str:
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def _texts(column: Any) -> list[str]:
+    cells = np.asarray(column, dtype=object)
+    if cells.ndim == 0 or cells.shape[1:] not in ((), (1,)):
+        raise InputError(f"Give a list or one column of texts. This has the shape {cells.shape}.")
+    texts = cells.ravel().tolist()
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(
+                f"The text at index {row} is {text!r}, not a string. Fill in or leave out such rows."
+            )
+    return list(texts)

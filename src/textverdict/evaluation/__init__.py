@@ -1,0 +1,1 @@
+"""From predictions to scores, intervals, a recommendation and a verdict."""

@@ -1,0 +1,140 @@
+"""The best transformer against the best TF-IDF model, in plain words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from textverdict.evaluation.intervals import Difference, paired_difference
+from textverdict.evaluation.recommendation import SPEED_TIE
+from textverdict.evaluation.scores import Answers, Metric
+
+Outcome = Literal["transformer", "tfidf", "unclear", "not-compared"]
+_METRIC_NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1"}
+_LABELS_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`difference` is the transformer's test score minus TF-IDF's, and `interval` its 95% interval."""
+
+    outcome: Outcome
+    difference: float | None
+    interval: tuple[float, float] | None
+    text: str
+    transformer: str | None = None
+    tfidf: str | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A model as the verdict sees it. Validation has already chosen it."""
+
+    name: str
+    title: str  # as it reads inside a sentence: "fine-tuned all-MiniLM-L6-v2"
+    test: Answers
+    texts_per_second: float
+    cut_short: bool = False
+
+
+def reach_verdict(
+    *,
+    transformer: Entrant | None,
+    tfidf: Entrant | None,
+    recommended: Entrant,
+    majority: Entrant,
+    others: Sequence[Entrant],
+    metric: Metric,
+    seed: int = 0,
+) -> Verdict:
+    """`others` are the remaining models that validation favoured, such as the best one overall."""
+    leaders = [
+        entrant for entrant in (transformer, tfidf, *others) if entrant and entrant.name != majority.name
+    ]
+    sentences = []
+    if leaders and not any(
+        paired_difference(e.test, majority.test, metric, seed).interval[0] > 0 for e in leaders
+    ):
+        sentences.append(
+            "No model clearly beats always giving the commonest answer: "
+            "the data may be too small, or the labels may not follow from the text."
+        )
+    outcome: Outcome = "not-compared"
+    gap = None
+    if transformer and tfidf:
+        gap = paired_difference(transformer.test, tfidf.test, metric, seed)
+        outcome = "unclear" if not gap.clear else "transformer" if gap.interval[0] > 0 else "tfidf"
+        sentences.append(_comparison(transformer, tfidf, gap, metric))
+    else:
+        missing = " or ".join(side for side, e in (("transformer", transformer), ("TF-IDF", tfidf)) if not e)
+        sentences.append(f"No {missing} model was trained, so the two were not compared.")
+    sentences += [
+        f"The budget cut the training of {entrant.name} short, so more time may improve it."
+        for entrant in (transformer, tfidf)
+        if entrant and entrant.cut_short
+    ]
+    sentences.append(f"Recommended: {recommended.name}, the cheapest to run of the best on validation data.")
+    sentences += _disagreement(recommended, leaders, metric, seed) + _never_predicted(recommended)
+    return Verdict(
+        outcome,
+        gap.difference if gap else None,
+        gap.interval if gap else None,
+        " ".join(sentences),
+        transformer.name if transformer else None,
+        tfidf.name if tfidf else None,
+    )
+
+
+def metric_name(metric: Metric) -> str:
+    return _METRIC_NAMES[metric]
+
+
+def _comparison(transformer: Entrant, tfidf: Entrant, gap: Difference, metric: Metric) -> str:
+    if not gap.clear:
+        low, high = (100 * end for end in gap.interval)
+        return (
+            f"This data cannot tell {transformer.title} and {tfidf.title} apart: the transformer's "
+            f"{metric_name(metric)} differs by {100 * gap.difference:+.1f} points "
+            f"(95% interval {low:+.1f} to {high:+.1f}), and it is {_price(transformer, tfidf)}."
+        )
+    sign = 100 if gap.interval[0] > 0 else -100
+    winner, loser = (transformer, tfidf) if sign > 0 else (tfidf, transformer)
+    low, high = sorted(sign * end for end in gap.interval)
+    better = "more accurate" if metric == "accuracy" else f"higher in {metric_name(metric)}"
+    return (
+        f"{winner.title[0].upper()}{winner.title[1:]} is {sign * gap.difference:.1f} points {better} than "
+        f"{loser.title} (95% interval {low:.1f} to {high:.1f}) and {_price(winner, loser)}."
+    )
+
+
+def _price(subject: Entrant, other: Entrant) -> str:
+    ratio = subject.texts_per_second / other.texts_per_second
+    times = max(ratio, 1 / ratio)
+    if times < SPEED_TIE:
+        return "about as fast to run"
+    # Two figures are all that a short timing supports.
+    return f"{float(f'{times:.2g}'):,.0f} times {'faster' if ratio > 1 else 'slower'} to run"
+
+
+def _disagreement(recommended: Entrant, leaders: Sequence[Entrant], metric: Metric, seed: int) -> list[str]:
+    rivals = [entrant for entrant in leaders if entrant.name != recommended.name]
+    for rival in sorted(rivals, key=lambda entrant: -entrant.test.value(metric)):
+        gap = paired_difference(rival.test, recommended.test, metric, seed)
+        if gap.interval[0] > 0:
+            return [
+                f"The test scores disagree with that choice: {rival.name} is clearly ahead there, "
+                f"by {100 * gap.difference:.1f} points."
+            ]
+    return []
+
+
+def _never_predicted(entrant: Entrant) -> list[str]:
+    test = entrant.test
+    missed = test.gold.any(axis=0) & ~test.predicted.any(axis=(0, 1))
+    labels = [f"'{label}'" for label, never in zip(test.labels, missed, strict=True) if never]
+    if not labels:
+        return []
+    more = f" and {len(labels) - _LABELS_NAMED} more" if len(labels) > _LABELS_NAMED else ""
+    return [f"On the test rows {entrant.name} never predicts {', '.join(labels[:_LABELS_NAMED])}{more}."]

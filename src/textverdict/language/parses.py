@@ -1,0 +1,89 @@
+"""Dependency parses of words that are already split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from textverdict.errors import UnavailableError
+from textverdict.language.detect import Language
+
+NO_PARSER = "none"
+_UNUSED = ("ner", "lemmatizer", "senter")
+
+
+@dataclass(frozen=True, slots=True)
+class Parse:
+    """Per word: its head's index (its own for a root), the arc's label, and its part of speech."""
+
+    heads: list[int]
+    relations: list[str]
+    tags: list[str]
+
+
+def default_parser(language: Language) -> str:
+    if language.english:
+        return "en_core_web_sm"
+    return f"{language.code}_core_{'web' if language.code in ('en', 'zh') else 'news'}_sm"
+
+
+def require_pipeline(name: str, setting: str = "parser") -> None:
+    if not Path(name, "config.cfg").is_file() and not (name.isidentifier() and find_spec(name)):
+        without = (
+            f", or set parser={NO_PARSER} to link each word to its neighbours" if setting == "parser" else ""
+        )
+        raise UnavailableError(
+            f"The spaCy pipeline {name} is not installed. Run 'python -m spacy download {name}', "
+            f"or give {setting}=FOLDER{without}."
+        )
+
+
+def load_pipeline(name: str, setting: str = "parser") -> Any:
+    require_pipeline(name, setting)
+    import spacy
+
+    try:
+        return spacy.load(name, exclude=_UNUSED)
+    except (OSError, ValueError, AttributeError, TypeError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UnavailableError(
+            f"spaCy {spacy.__version__} cannot load {name} ({cause}). Give another {setting}."
+        ) from error
+
+
+class Parser:
+    """A spaCy pipeline by name or folder, or `none`: a chain, each word linked to the one before."""
+
+    def __init__(self, name: str) -> None:
+        self._pipeline = None if name == NO_PARSER else load_pipeline(name)
+        if self._pipeline is not None and "parser" not in self._pipeline.pipe_names:
+            raise UnavailableError(f"The spaCy pipeline {name} has no parser. Give another.")
+
+    @property
+    def version(self) -> str:
+        if self._pipeline is None:
+            return NO_PARSER
+        return "{lang}_{name} {version}".format(**self._pipeline.meta)
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Parse]:
+        if self._pipeline is None:
+            return [
+                Parse([0, *range(len(words) - 1)], [""] * len(words), [""] * len(words))
+                for words in sentences
+            ]
+        from spacy.tokens import Doc
+
+        # Strings met here are forgotten afterwards: memory stays flat, and no user's word is saved with the parser.
+        with self._pipeline.memory_zone():
+            documents = self._pipeline.pipe(
+                Doc(self._pipeline.vocab, words=list(words)) for words in sentences
+            )
+            return [
+                Parse([w.head.i for w in doc], [w.dep_ for w in doc], [w.tag_ for w in doc])
+                for doc in documents
+            ]
+
+    def save(self, folder: Path) -> None:
+        if self._pipeline is not None:
+            self._pipeline.to_disk(folder)

@@ -1,0 +1,1 @@
+"""Learners on TF-IDF features."""

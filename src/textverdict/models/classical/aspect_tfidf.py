@@ -1,0 +1,12 @@
+"""The TF-IDF side of the aspect task. `runtime.features` weighs words by their distance from the aspect."""
+
+from dataclasses import replace
+
+from textverdict.models.classical.learners import Logistic, MarginSettings
+from textverdict.models.contract import Job
+
+
+class AspectTfidf(Logistic):
+    def plan(self, job: Job) -> MarginSettings:
+        # A word seen once beside an aspect is still evidence, however large the data.
+        return replace(super().plan(job), min_texts=self.settings.min_texts or 1)

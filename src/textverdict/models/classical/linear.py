@@ -1,0 +1,102 @@
+"""What all linear learners on TF-IDF share: one column per label, a short search, and the saved files."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.exceptions import ConvergenceWarning
+
+from textverdict.arrays import Flags, Floats
+from textverdict.clock import now
+from textverdict.errors import TooCostlyError
+from textverdict.models.choosing import calibrated_loss
+from textverdict.models.classical.features import FeatureSettings, choose_features, fit_features
+from textverdict.models.contract import Fitted, Job, Learner, Training
+from textverdict.models.settings import setting
+from textverdict.runtime.scorers import LinearHead
+
+S = TypeVar("S", bound="LinearSettings")
+# Stored values times columns. Above it one fit takes seconds, and a search is not worth several.
+_SEARCH_AFFORDED = 30_000_000
+_NEVER = -8.0
+
+
+@dataclass(frozen=True)
+class LinearSettings(FeatureSettings):
+    class_weights: bool | None = setting(
+        None, "weigh rare labels more; auto does where the metric is macro_f1"
+    )
+
+
+class LinearLearner(Learner[S]):
+    # The setting that validation chooses when it is auto, and its candidates, the likeliest first.
+    searched: str
+    candidates: Sequence[float]
+    longest_on_long_texts = 2
+
+    @abstractmethod
+    def fit_column(
+        self, rows: csr_array, is_label: Flags, weights: Floats, settings: S, seed: int
+    ) -> tuple[Floats, float]:
+        """The weights and bias that tell one label from the rest."""
+
+    def plan(self, job: Job) -> S:
+        return choose_features(self.settings, job, longest_on_long_texts=self.longest_on_long_texts)
+
+    def fit(self, job: Job, folder: Path) -> Fitted:
+        fitted = fit_features(self.settings, job)
+        settings, head = self.search(job, fitted.train, fitted.validation)
+        head.save(folder)
+        training = Training(None, None, len(job.targets))
+        return Fitted("linear", fitted.features.save(folder), settings, training, head(fitted.validation))
+
+    def search(self, job: Job, train: csr_array, validation: csr_array) -> tuple[S, LinearHead]:
+        given = getattr(self.settings, self.searched)
+        candidates = self.candidates if given is None else [given]
+        if not len(job.validation) or train.nnz * len(self._columns(job)) > _SEARCH_AFFORDED:
+            candidates = candidates[:1]
+        # liblinear works in float64, and would convert the rows again for every label.
+        rows = csr_array((train.data.astype(np.float64), train.indices, train.indptr), shape=train.shape)
+        tried = []
+        for candidate in candidates:
+            changes: dict[str, Any] = {self.searched: candidate}
+            settings = replace(self.settings, **changes)
+            tried.append((settings, self.fit_head(job, rows, settings)))
+            job.progress(len(tried) / len(candidates))
+        if len(tried) == 1:
+            return tried[0]
+        return min(tried, key=lambda pair: calibrated_loss(pair[1](validation), job))
+
+    def fit_head(self, job: Job, rows: csr_array, settings: S) -> LinearHead:
+        head = LinearHead(
+            np.zeros((rows.shape[1], len(job.labels)), np.float32), np.zeros(len(job.labels), np.float32)
+        )
+        example_weights = job.example_weights(settings.class_weights)
+        columns, started = self._columns(job), now()
+        for done, column in enumerate(columns, 1):
+            is_label = job.targets[:, column]
+            if is_label.all() or not is_label.any() or not rows.shape[1]:
+                head.bias[column] = -_NEVER if is_label.mean() > 0.5 else _NEVER
+                continue
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                head.weights[:, column], head.bias[column] = self.fit_column(
+                    rows, is_label, example_weights, settings, job.seed
+                )
+            # A second or two over is better than no TF-IDF model at all.
+            shortfall = (now() - started) / done * (len(columns) - done) - max(
+                job.allowance.seconds_left(), 2
+            )
+            if done >= 3 and shortfall > 0:
+                raise TooCostlyError("it does not fit the budget", shortfall)
+        return head
+
+    @staticmethod
+    def _columns(job: Job) -> range:
+        """Of two labels the first keeps a score of zero, and the second is measured against it."""
+        return range(1 if len(job.labels) == 2 and not job.multilabel else 0, len(job.labels))

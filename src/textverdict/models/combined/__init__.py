@@ -1,0 +1,1 @@
+"""Models built from other models' predictions."""

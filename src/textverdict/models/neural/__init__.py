@@ -1,0 +1,1 @@
+"""Networks. With the parser, the only code that loads torch."""

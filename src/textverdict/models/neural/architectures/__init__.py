@@ -1,0 +1,1 @@
+"""One aspect network per file."""

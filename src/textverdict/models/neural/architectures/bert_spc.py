@@ -1,0 +1,46 @@
+"""BERT-SPC (Song et al. 2019): the sentence and the aspect as a pair, and a linear layer on the pooled vector."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import Tensor, nn
+
+from textverdict.models.neural.aspect_inputs import AspectBatch
+from textverdict.models.neural.aspect_learner import AspectLearner, AspectRecipe, Parts
+from textverdict.models.neural.dropout import Dropout
+from textverdict.models.neural.layers import initialise
+from textverdict.models.neural.recipe import EncoderRecipe
+from textverdict.models.settings import setting
+
+
+@dataclass(frozen=True)
+class BertSpcSettings(AspectRecipe, EncoderRecipe):
+    """The recipe of ABSA-PyTorch, the implementation that the BERT4GCN paper compares with."""
+
+    epochs: int | None = 20
+    batch_size: int | None = 16
+    rate: float = 2e-5
+    optimiser: Literal["adamw", "adam", "adamax"] = "adam"
+    schedule: Literal["linear", "constant"] = "constant"
+    clip: float = 0.0
+    patience: int = 5
+    max_length: int = 85
+    dropout: float = setting(0.1, "on the pooled vector", low=0, high=0.95)
+
+
+class BertSpcNetwork(nn.Module):
+    def __init__(self, settings: BertSpcSettings, parts: Parts) -> None:
+        super().__init__()
+        self.encoder = parts.encoder
+        self.dropout = Dropout(settings.dropout)
+        self.classify = nn.Linear(self.encoder.width, parts.labels)
+        initialise(self.classify)
+
+    def forward(self, batch: AspectBatch) -> Tensor:
+        logits: Tensor = self.classify(self.dropout(self.encoder.pool(batch.pairs, "first")))
+        return logits
+
+
+class BertSpc(AspectLearner[BertSpcSettings]):
+    settings_type = BertSpcSettings
+    network_type = BertSpcNetwork

@@ -1,0 +1,148 @@
+"""Aspects in their sentences, as the aspect networks take them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, chain
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from textverdict.data.dataset import Aspect, Item
+from textverdict.language.parses import Parse, Parser
+from textverdict.language.words import words_around
+from textverdict.models.neural.word_vectors import WordVectors
+from textverdict.runtime.pieces import Pieces, PieceSplitter
+
+_PIECES_PER_WORD = 12
+
+
+@dataclass(frozen=True, slots=True)
+class AspectExample:
+    words: list[str]
+    start: int  # the aspect's words, end exclusive
+    end: int
+    pieces: list[list[int]]  # per word; empty without an encoder
+    truncated: bool
+    parse: Parse | None = None
+
+    def __len__(self) -> int:
+        return sum(map(len, self.pieces)) or len(self.words)
+
+
+@dataclass(frozen=True)
+class Preparer:
+    """`limit` is in pieces, with all that a pair input adds, or without an encoder in words."""
+
+    limit: int
+    splitter: PieceSplitter | None = None
+    parser: Parser | None = None
+    lowercase: bool = True
+
+    def examples(
+        self, items: Sequence[Item], parses: dict[tuple[str, ...], Parse] | None = None
+    ) -> list[AspectExample]:
+        """`parses` remembers sentences from one call to the next."""
+        cropped = [self._crop(item.text, aspect) for item in items for aspect in item.aspects or ()]
+        parses = {} if parses is None else parses
+        if self.parser:
+            new = [
+                words
+                for words in dict.fromkeys(tuple(example.words) for example in cropped)
+                if words not in parses
+            ]
+            parses.update(zip(new, self.parser.parse(new), strict=True))
+        # The parser has read the words as they were written.
+        return [replace(e, words=self._cased(e.words), parse=parses.get(tuple(e.words))) for e in cropped]
+
+    def _cased(self, words: list[str]) -> list[str]:
+        return [word.lower() for word in words] if self.lowercase else words
+
+    def _crop(self, text: str, aspect: Aspect) -> AspectExample:
+        """Whole words go, the farthest from the aspect first, until the input fits."""
+        spans, start, end = words_around(text, aspect.start, aspect.end, self.limit)
+        words = [text[left:right].encode("utf-8", "replace").decode() for left, right in spans]
+        pieces: list[list[int]] = []
+        room, costs, copies = self.limit, [1] * len(words), 1
+        if self.splitter:
+            room, copies = self.limit - self.splitter.specials_in_pair, 2  # A pair holds the aspect twice.
+            pieces = [
+                ids[: min(_PIECES_PER_WORD, room // 2)] for ids in self.splitter.words(self._cased(words))
+            ]
+            costs = [len(ids) for ids in pieces]
+        while end > start + 1 and copies * sum(costs[start:end]) > room:
+            end -= 1
+        low, high = 0, len(words)
+        excess = sum(costs) + (copies - 1) * sum(costs[start:end]) - room
+        while excess > 0:
+            if start - low > high - end:
+                excess, low = excess - costs[low], low + 1
+            else:
+                excess, high = excess - costs[high - 1], high - 1
+        truncated = bool(text[: spans[low][0]].strip() or text[spans[high - 1][1] :].strip())
+        return AspectExample(words[low:high], start - low, end - low, pieces[low:high], truncated)
+
+
+class AspectBatch:
+    """Tensors over examples padded to their longest, each made when a network first asks for it."""
+
+    def __init__(
+        self,
+        examples: Sequence[AspectExample],
+        splitter: PieceSplitter | None,
+        vectors: WordVectors | None,
+        device: torch.device,
+    ) -> None:
+        self.examples, self.device = examples, device
+        self._splitter, self._vectors = splitter, vectors
+        self.lengths = torch.tensor([len(example.words) for example in examples], device=device)
+        self.starts = torch.tensor([example.start for example in examples], device=device)
+        self.ends = torch.tensor([example.end for example in examples], device=device)
+        self.positions = torch.arange(max(len(example.words) for example in examples), device=device)
+        # Both (batch, words).
+        self.is_word = self.positions < self.lengths[:, None]
+        self.is_aspect = (self.positions >= self.starts[:, None]) & (self.positions < self.ends[:, None])
+
+    def padded(self, rows: Iterable[Any]) -> Tensor:
+        return pad_sequence([torch.as_tensor(row) for row in rows], batch_first=True).to(self.device)
+
+    @property
+    def splitter(self) -> PieceSplitter:
+        assert self._splitter is not None, "this network's settings name no encoder"
+        return self._splitter
+
+    @cached_property
+    def word_vectors(self) -> Tensor:
+        """(batch, words, width)"""
+        assert self._vectors is not None, "this network's settings name no word vectors"
+        return self.padded(self._vectors.lookup(example.words) for example in self.examples)
+
+    @cached_property
+    def parses(self) -> list[Parse]:
+        parses = [example.parse for example in self.examples if example.parse]
+        assert len(parses) == len(self.examples), "this network's settings name no parser"
+        return parses
+
+    @cached_property
+    def adjacency(self) -> Tensor:
+        """(batch, words, words): 1 for a word and itself, and for the two ends of an arc."""
+        is_head = (
+            self.padded(parse.heads for parse in self.parses)[:, :, None] == self.positions
+        ) & self.is_word[:, :, None]
+        return (is_head | is_head.transpose(1, 2) | torch.diag_embed(self.is_word)).float()
+
+    @cached_property
+    def pairs(self) -> list[Pieces]:
+        """The sentence, then the aspect."""
+        return [
+            self.splitter.pair(list(chain(*e.pieces)), list(chain(*e.pieces[e.start : e.end])))
+            for e in self.examples
+        ]
+
+    @cached_property
+    def first_pieces(self) -> Tensor:
+        """(batch, words): where each word starts in the encoder's input."""
+        opening = len(self.splitter.opening)
+        return self.padded(list(accumulate(map(len, e.pieces[:-1]), initial=opening)) for e in self.examples)

@@ -1,0 +1,80 @@
+"""Which encoder to use where the user names none: by language, text length and the time at hand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from textverdict.data.examples import example_rows
+from textverdict.models.contract import Job
+from textverdict.models.neural.machine import Machine
+
+# The share of the plain product rate that a whole pass reaches, on the cautious side.
+_EFFICIENCY = 0.65
+_LONG_TEXT_PIECES = 128
+
+
+@dataclass(frozen=True)
+class Size:
+    name: str
+    depth: int
+    width: int
+
+    def forward_seconds(self, pieces: float, machine: Machine) -> float:
+        """For one text: twelve weights per squared width in each layer, and attention over its pieces."""
+        operations = 2 * self.depth * pieces * (12 * self.width**2 + 2 * pieces * self.width)
+        return operations / (machine.product_rate() * _EFFICIENCY * (0.6 if machine.bfloat16 else 1))
+
+    def scoring_seconds(self, pieces: float, threads: int) -> float:
+        """Saved models run in float32 or better, and most of them on the CPU."""
+        return self.forward_seconds(pieces, Machine(torch.device("cpu"), False, threads))
+
+    @property
+    def saving_seconds(self) -> float:
+        return 1.5 + 1.6e-7 * 12 * self.depth * self.width**2
+
+
+_MINILM = Size("sentence-transformers/all-MiniLM-L6-v2", 6, 384)
+_E5_SMALL = Size("intfloat/e5-small-v2", 12, 384)
+_MULTILINGUAL_MINILM = Size("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384)
+# Smallest first.
+_ENGLISH = (_MINILM, _E5_SMALL, Size("google-bert/bert-base-uncased", 12, 768))
+_CHINESE = (_MULTILINGUAL_MINILM, Size("google-bert/bert-base-chinese", 12, 768))
+_OTHER = (_MULTILINGUAL_MINILM, Size("google-bert/bert-base-multilingual-cased", 12, 768))
+
+
+def guess_pieces(job: Job, limit: int) -> float:
+    """The mean length of an input, before there is a tokenizer to ask."""
+    characters = np.array([len(text) for text in job.train.texts])[example_rows(job.train)]
+    per_piece = 3.8 if job.language.spaced else 1.1
+    return float(np.minimum(characters / per_piece + 4, limit).mean())
+
+
+def frozen_encoder(job: Job) -> str:
+    """MiniLM learnt from sentences, and E5 from passages."""
+    if not job.language.english:
+        return _MULTILINGUAL_MINILM.name
+    return (_E5_SMALL if guess_pieces(job, 512) > _LONG_TEXT_PIECES else _MINILM).name
+
+
+def encoder_to_fine_tune(job: Job, epochs: float, limit: int) -> str:
+    """The largest that the allowance can train for `epochs`, or else the smallest."""
+    sizes: Sequence[Size] = (
+        _ENGLISH if job.language.english else _CHINESE if job.language.code == "zh" else _OTHER
+    )
+    if not job.allowance.limited:
+        return sizes[-1].name
+    machine, pieces = Machine.of(job.hardware), guess_pieces(job, limit)
+    for size in reversed(sizes):
+        scoring = size.scoring_seconds(pieces, machine.threads)
+        training = (
+            epochs
+            * (3 * job.train.examples + job.validation.examples)
+            * size.forward_seconds(pieces, machine)
+        )
+        if training + size.saving_seconds + job.validation.examples * scoring <= job.allowance.seconds_left(
+            scoring
+        ):
+            return size.name
+    return sizes[0].name

@@ -1,0 +1,38 @@
+"""Dropout with cheap masks."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+def dropout_mask(shape: tuple[int, ...], rate: float, like: Tensor) -> Tensor:
+    """Zeros, and ones scaled to keep the mean.
+
+    On a CPU torch draws a number per entry, on one core. Here each 64 random bits serve four entries.
+    torch's own generator gives the seed, so its state still decides everything.
+    """
+    if like.device.type != "cpu":
+        return nn.functional.dropout(like.new_ones(shape), rate)
+    size = math.prod(shape)
+    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw((size + 3) // 4)
+    kept = bits.view(np.uint16)[:size] >= round(rate * 2**16)
+    return torch.from_numpy(kept.view(np.uint8)).view(shape).to(like.dtype).mul_(1 / (1 - rate))
+
+
+def dropout(states: Tensor, rate: float, training: bool) -> Tensor:
+    if not training or not rate:
+        return states
+    if states.device.type != "cpu":
+        return nn.functional.dropout(states, rate)
+    return states * dropout_mask(tuple(states.shape), rate, states)
+
+
+class Dropout(nn.Module):
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, states: Tensor) -> Tensor:
+        return dropout(states, self.rate, self.training)

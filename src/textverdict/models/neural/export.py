@@ -1,0 +1,52 @@
+"""An encoder as an ONNX graph that turns one text's pieces into its vector."""
+
+import io
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from textverdict.errors import TooCostlyError
+from textverdict.models.neural.encoder import Encoder, Pooling
+from textverdict.runtime.onnx_encoder import INPUT, OUTPUT
+
+_OPSET = 17
+_PROTOBUF_BYTES = 2**31
+
+
+class _OneText(nn.Module):
+    def __init__(self, encoder: Encoder, pooling: Pooling) -> None:
+        super().__init__()
+        self.encoder, self.pooling = encoder, pooling
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.encoder.pool_one(ids, self.pooling).reshape(self.encoder.width)
+
+
+def require_exportable(encoder: Encoder, name: str) -> None:
+    if sum(4 * weights.numel() for weights in encoder.parameters()) >= _PROTOBUF_BYTES:
+        raise TooCostlyError(f"{name} is over the 2 GB that one ONNX file holds. Name a smaller encoder.")
+
+
+def export_encoder(encoder: Encoder, pooling: Pooling) -> onnx.ModelProto:
+    buffer = io.BytesIO()
+    # The tracing exporter takes a second or two, where the newer one takes a good part of a short budget.
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _OneText(encoder, pooling).cpu().eval(),
+            (torch.arange(5, 12),),
+            buffer,  # type: ignore[arg-type]
+            input_names=[INPUT],
+            output_names=[OUTPUT],
+            dynamic_axes={INPUT: {0: "length"}},
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    return onnx.load_model_from_string(buffer.getvalue())
+
+
+def write_graph(graph: onnx.ModelProto, path: Path) -> None:
+    path.write_bytes(graph.SerializeToString())

@@ -1,0 +1,170 @@
+"""`bert`: an encoder fine-tuned under a linear head."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from textverdict.arrays import Floats
+from textverdict.evaluation.calibration import to_logits
+from textverdict.models.contract import Fitted, Job, Learner
+from textverdict.models.neural.defaults import Size, encoder_to_fine_tune
+from textverdict.models.neural.dropout import Dropout
+from textverdict.models.neural.encoder import Encoder, Pooling, load_splitter, require_encoder
+from textverdict.models.neural.export import export_encoder, require_exportable, write_graph
+from textverdict.models.neural.hub import fetch_encoder
+from textverdict.models.neural.loop import Afterwards, train_network
+from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.quantise import quantise
+from textverdict.models.neural.recipe import EncoderRecipe, usual_encoder_rate
+from textverdict.models.neural.shipping import (
+    Int8Check,
+    ShippingSettings,
+    check_int8,
+    finish_folder,
+    texts_to_check,
+)
+from textverdict.models.neural.step import network_outputs
+from textverdict.models.settings import setting
+from textverdict.runtime.features import cleaned_texts
+from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.onnx_encoder import OnnxEncoder
+from textverdict.runtime.pieces import Pieces
+from textverdict.runtime.scorers import ONNX_FILE, LinearHead
+
+_SMALL_DATA, _MANY_LABELS = 2000, 20
+_STEPS_TO_SETTLE, _MOST_EPOCHS = 150, 8
+_SAMPLES_FOR_INT8 = 16
+
+
+@dataclass(frozen=True)
+class BertSettings(ShippingSettings, EncoderRecipe):
+    batch_size: int | None = None
+    pooling: Literal["mean", "first"] | None = setting(
+        None, "what stands for a text; auto is mean for sentence encoders"
+    )
+    dropout: float = setting(0.1, "before the head", low=0, high=0.95, search=[0.0, 0.1, 0.3])
+
+
+class TextNetwork(nn.Module):
+    def __init__(self, encoder: Encoder, pooling: Pooling, labels: int, dropout: float = 0.1) -> None:
+        super().__init__()
+        self.encoder, self.pooling = encoder, pooling
+        self.dropout, self.head = Dropout(dropout), nn.Linear(encoder.width, labels)
+
+    def forward(self, texts: Sequence[Pieces]) -> Tensor:
+        logits: Tensor = self.head(self.dropout(self.encoder.pool(texts, self.pooling)))
+        return logits
+
+
+class Bert(Learner[BertSettings]):
+    settings_type = BertSettings
+
+    def check(self, hardware: Hardware) -> None:
+        Machine.of(hardware)
+        if self.settings.encoder:
+            require_encoder(self.settings.encoder)
+
+    def plan(self, job: Job) -> BertSettings:
+        settings, examples = self.settings, job.train.examples
+        batch_size = settings.batch_size or (16 if examples < _SMALL_DATA else 32)
+        usual = 5 if len(job.labels) > _MANY_LABELS and not job.multilabel else 3
+        epochs = settings.epochs or min(
+            max(usual, math.ceil(_STEPS_TO_SETTLE * batch_size / examples)), _MOST_EPOCHS
+        )
+        # Where data is plentiful, a larger encoder for fewer passes is the better buy.
+        enough = epochs if settings.epochs or examples < 10 * _SMALL_DATA else 1.5
+        encoder = settings.encoder or encoder_to_fine_tune(job, enough, settings.max_pieces)
+        files = require_encoder(encoder)
+        pooling = settings.pooling or ("mean" if files.made_for_sentences else "first")
+        return replace(settings, encoder=encoder, epochs=epochs, batch_size=batch_size, pooling=pooling)
+
+    def fit(self, job: Job, folder: Path) -> Fitted:
+        machine, files = Machine.of(job.hardware), fetch_encoder(self.settings.encoder or "")
+        with machine.working():
+            torch.manual_seed(job.seed)
+            encoder, splitter = Encoder.load(files.folder), load_splitter(files)
+            require_exportable(encoder, files.name)
+            settings = replace(
+                self.settings, encoder_rate=self.settings.encoder_rate or usual_encoder_rate(encoder.width)
+            )
+            train, validation = (
+                splitter.texts(
+                    cleaned_texts(part.items(), settings.clean), min(settings.max_pieces, encoder.reach)
+                )
+                for part in (job.train, job.validation)
+            )
+            splitter.warn_if_foreign(train, files.name)
+            network = self._network(encoder, job).to(machine.device)
+
+            size = Size(files.name, encoder.depth, encoder.width)
+            scoring = size.scoring_seconds(float(np.mean([len(text) for text in train])), machine.threads)
+            checked = (validation + train)[: texts_to_check(job, scoring)] if settings.int8 is None else []
+            # int8 takes under half of float32's time, and the loop leaves float32 logits for most validation rows.
+            saving = size.saving_seconds + scoring * (
+                0.5 * len(validation) + 1.5 * max(len(checked) - len(validation), 0)
+            )
+            with encoder.training_only(piece for text in train + validation for piece in text.ids):
+                outcome = train_network(
+                    network, train, validation, settings, job, machine, Afterwards(saving, 0.6 * scoring)
+                )
+
+            known = outcome.validation_logits[: len(checked)]
+            exact = np.concatenate([known, network_outputs(network, checked[len(known) :], len(job.labels))])
+            head = LinearHead(
+                network.head.weight.detach().cpu().numpy().T, network.head.bias.detach().cpu().numpy()
+            )
+            check, logits = self._export(network, head, job, folder, train, validation, exact)
+        return finish_folder(
+            folder,
+            files,
+            encoder,
+            splitter,
+            head,
+            outcome.recipe,
+            outcome.training,
+            inputs=train,
+            check=check,
+            validation_logits=logits,
+        )
+
+    def _network(self, encoder: Encoder, job: Job) -> TextNetwork:
+        encoder.freeze(self.settings.freeze)
+        network = TextNetwork(
+            encoder, self.settings.pooling or "first", len(job.labels), self.settings.dropout
+        )
+        # Starting from the labels' shares spares the first steps from pushing the encoder to learn them.
+        shares = (job.targets.sum(axis=0) + 0.5) / (len(job.targets) + 1)
+        network.head.bias.data = torch.tensor(to_logits(shares, job.multilabel), dtype=torch.float32)
+        return network
+
+    def _export(
+        self,
+        network: TextNetwork,
+        head: LinearHead,
+        job: Job,
+        folder: Path,
+        train: list[Pieces],
+        validation: list[Pieces],
+        exact: Floats,
+    ) -> tuple[Int8Check, Floats | None]:
+        """Write the ONNX file. `exact` has the float32 logits of the texts to check."""
+        graph, path = export_encoder(network.encoder, network.pooling), folder / ONNX_FILE
+        check, logits = Int8Check(bool(self.settings.int8), ""), None
+        if self.settings.int8 is not False:
+            write_graph(quantise(graph, train[:_SAMPLES_FOR_INT8], job.hardware.threads), path)
+        if self.settings.int8 is None:
+            quantised = head(
+                OnnxEncoder(path, job.hardware.threads).vectors((validation + train)[: len(exact)])
+            )
+            check = check_int8(exact, quantised, job)
+            if len(exact) >= len(validation):
+                logits = (quantised if check.passed else exact)[: len(validation)]
+        if not check.passed:
+            write_graph(graph, path)
+        return check, logits

@@ -1,0 +1,94 @@
+"""Saving an encoder and a linear head so that they run without torch, in int8 where that is safe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from textverdict.arrays import Floats
+from textverdict.evaluation.intervals import paired_difference
+from textverdict.models.contract import Fitted, Job, Training
+from textverdict.models.neural.encoder import FOLDER, Encoder
+from textverdict.models.neural.hub import EncoderFiles
+from textverdict.models.settings import Settings, setting
+from textverdict.runtime.features import Clean
+from textverdict.runtime.pieces import Pieces, PieceSplitter
+from textverdict.runtime.scorers import LinearHead
+
+LEAST_AGREEMENT = 0.98
+_MOST_CHECKED, _FEWEST_CHECKED = 1000, 200
+_SHARE_OF_TIME_FOR_CHECK = 0.06
+
+
+@dataclass(frozen=True)
+class ShippingSettings(Settings):
+    max_pieces: int = setting(256, "a longer text keeps its head and tail", low=8)
+    clean: Clean = setting("none", "tweets turns links, mentions and hashtags into fixed words")
+    int8: bool | None = setting(None, "save in int8; auto does where it gives the float model's labels")
+
+
+@dataclass(frozen=True)
+class Int8Check:
+    passed: bool
+    note: str
+
+
+def texts_to_check(job: Job, float_seconds: float) -> int:
+    affordable = _SHARE_OF_TIME_FOR_CHECK * job.allowance.seconds_left() / float_seconds
+    return int(min(_MOST_CHECKED, max(_FEWEST_CHECKED, affordable), len(job.validation) + len(job.train)))
+
+
+def check_int8(exact: Floats, quantised: Floats, job: Job) -> Int8Check:
+    """Both are logits on the same texts: validation rows first, then training rows."""
+    if job.multilabel:
+        agreement = float(((exact > 0) == (quantised > 0)).all(axis=1).mean())
+    else:
+        agreement = float((exact.argmax(axis=1) == quantised.argmax(axis=1)).mean())
+    found = f"int8 gave the float model's labels on {agreement:.1%} of {len(exact):,} texts"
+    if agreement < LEAST_AGREEMENT:
+        return Int8Check(False, f"Kept in float32: {found}, short of {LEAST_AGREEMENT:.0%}.")
+    if validated := min(len(exact), len(job.validation)):
+        loss = paired_difference(
+            job.judge(exact[:validated]), job.judge(quantised[:validated]), job.metric, job.seed
+        )
+        if loss.interval[0] > 0:
+            return Int8Check(
+                False, f"Kept in float32: int8 lost {100 * loss.difference:.1f} points on validation."
+            )
+    return Int8Check(True, f"Saved in int8: {found}.")
+
+
+def finish_folder(
+    folder: Path,
+    files: EncoderFiles,
+    encoder: Encoder,
+    splitter: PieceSplitter,
+    head: LinearHead,
+    settings: ShippingSettings,
+    training: Training,
+    *,
+    inputs: Sequence[Pieces],
+    check: Int8Check,
+    validation_logits: Floats | None,
+) -> Fitted:
+    """Write all but the ONNX file."""
+    encoder.save(folder)
+    splitter.save(folder)
+    head.save(folder)
+    limit = min(settings.max_pieces, encoder.reach)
+    cut = sum(pieces.truncated for pieces in inputs)
+    notes = [
+        check.note,
+        f"{cut:,} training texts were over {limit} pieces, and kept their head and tail." if cut else "",
+    ]
+    training = replace(
+        training, precision="int8" if check.passed else "float32", notes=tuple(filter(None, notes)) or None
+    )
+    return Fitted(
+        "onnx",
+        {"max_pieces": limit, "clean": settings.clean, "unknown_piece": splitter.unknown},
+        replace(settings, int8=check.passed),
+        training,
+        validation_logits,
+        encoder_revision=files.revision,
+        optional_files=(f"{FOLDER}/model.safetensors", f"{FOLDER}/config.json"),
+    )

@@ -1,0 +1,121 @@
+"""Frozen word vectors: from an encoder's input embeddings, a spaCy pipeline, or a text file."""
+
+import gzip
+import json
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from textverdict.arrays import Floats
+from textverdict.errors import InputError, UnavailableError
+from textverdict.language.parses import load_pipeline, require_pipeline
+from textverdict.models.neural.encoder import Encoder
+from textverdict.runtime.pieces import PieceSplitter
+
+FROM_ENCODER = "encoder"
+_TABLE, _WORDS = "word-vectors.safetensors", "words.json"
+# Beside the training words. Files list their commonest words first.
+_COMMON_WORDS_KEPT = 50_000
+# Near that of GloVe's entries, which the networks' recipes were made for.
+_SPREAD = 0.4
+
+
+class WordVectors(Protocol):
+    table: Floats  # (pieces or words, width), in float16
+
+    def lookup(self, words: Sequence[str]) -> Floats:
+        """(words, width)"""
+
+    def save(self, folder: Path) -> None: ...
+
+
+class PieceVectors:
+    """A word is the mean of its pieces, so every word has a vector."""
+
+    def __init__(self, table: Floats, splitter: PieceSplitter) -> None:
+        self.table, self._splitter = table, splitter
+
+    @classmethod
+    def of(cls, encoder: Encoder, splitter: PieceSplitter) -> "PieceVectors":
+        table = encoder.model.get_input_embeddings().weight.detach().cpu().numpy()
+        centred = table - table.mean(axis=0)
+        return cls((centred * (_SPREAD / centred.std())).astype(np.float16), splitter)
+
+    def lookup(self, words: Sequence[str]) -> Floats:
+        pieces = self._splitter.words(words)
+        sizes = np.array([len(ids) for ids in pieces])
+        rows = self.table[np.concatenate(pieces)].astype(np.float32)
+        return np.asarray(np.add.reduceat(rows, np.cumsum(sizes) - sizes) / sizes[:, None], dtype=np.float32)
+
+    def save(self, folder: Path) -> None:
+        save_file({"table": self.table}, folder / _TABLE)
+
+
+class ListedVectors:
+    """A word that is not listed gets the last row: zeros."""
+
+    def __init__(self, table: Floats, words: Sequence[str]) -> None:
+        self.table, self._rows = table, {word: row for row, word in enumerate(words)}
+
+    @classmethod
+    def read(cls, source: str, training_words: Collection[str]) -> "ListedVectors":
+        entries = _file_entries if Path(source).is_file() else _pipeline_entries
+        kept = dict(entries(source, training_words))
+        if not kept:
+            raise InputError(f"{source} holds no word vectors. Give a GloVe, word2vec or fastText text file.")
+        vectors = list(kept.values())
+        return cls(np.array([*vectors, np.zeros_like(vectors[0])], dtype=np.float16), list(kept))
+
+    def lookup(self, words: Sequence[str]) -> Floats:
+        return self.table[[self._rows.get(word, -1) for word in words]].astype(np.float32)
+
+    def save(self, folder: Path) -> None:
+        save_file({"table": self.table}, folder / _TABLE)
+        (folder / _WORDS).write_text(json.dumps(list(self._rows)), encoding="ascii")
+
+
+def require_word_vectors(source: str) -> None:
+    if source == FROM_ENCODER or Path(source).is_file():
+        return
+    if not source.isidentifier() and not Path(source).is_dir():
+        raise UnavailableError(f"The word vector file {source} does not exist. Check the path.")
+    require_pipeline(source, "word_vectors")
+
+
+def load_word_vectors(folder: Path, splitter: PieceSplitter | None) -> WordVectors:
+    table = load_file(folder / _TABLE)["table"]
+    if splitter is None:
+        return ListedVectors(table, json.loads((folder / _WORDS).read_bytes()))
+    return PieceVectors(table, splitter)
+
+
+def _file_entries(source: str, wanted: Collection[str]) -> Iterator[tuple[str, Floats]]:
+    width = 0
+    with (gzip.open if source.endswith(".gz") else open)(
+        source, "rt", encoding="utf-8-sig", errors="replace"
+    ) as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.strip() or (number == 1 and all(part.isdigit() for part in line.split())):
+                continue  # word2vec and fastText open with the table's size.
+            width = width or len(line.split()) - 1
+            if number <= _COMMON_WORDS_KEPT or line.partition(" ")[0] in wanted:
+                # From the right, as a few of GloVe's words hold spaces.
+                word, *values = line.rstrip().rsplit(" ", width)
+                try:
+                    yield word, np.array(values, dtype=np.float32).reshape(max(width, 1))
+                except ValueError:
+                    raise InputError(
+                        f"Line {number} of {source} is not a word and its numbers. "
+                        "Give a text file of word vectors."
+                    ) from None
+
+
+def _pipeline_entries(source: str, wanted: Collection[str]) -> Iterator[tuple[str, Floats]]:
+    vocabulary = load_pipeline(source, "word_vectors").vocab
+    for key, row in vocabulary.vectors.key2row.items():
+        word = vocabulary.strings[key]
+        if word in wanted or (row < _COMMON_WORDS_KEPT and word == word.lower()):
+            yield word, vocabulary.vectors.data[row]

@@ -1,0 +1,1 @@
+"""Results as terminal tables and as pages."""

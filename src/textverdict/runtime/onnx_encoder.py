@@ -1,0 +1,55 @@
+"""An exported encoder, run by ONNX Runtime."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from textverdict.arrays import Floats
+from textverdict.runtime.pieces import Pieces
+
+INPUT, OUTPUT = "pieces", "vector"
+
+
+def open_session(
+    model: Path | bytes, threads: int = 1, *, optimise: bool = True
+) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # A memory plan is made per input length, and would be of use only if that length came again.
+    options.enable_mem_pattern = False
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.add_session_config_entry("session.disable_prepacking", "1")
+    source = model if isinstance(model, bytes) else str(model)
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+class OnnxEncoder:
+    """Each text has a call and a core to itself.
+
+    Int8 scales are taken from the whole input, so in a batch a text's answer would depend on its
+    companions. Alone it needs no padding either, and the cores never wait for each other.
+    """
+
+    def __init__(self, path: Path, threads: int) -> None:
+        self._session = open_session(path)
+        self._threads = threads
+        self._width: int = self._session.get_outputs()[0].shape[-1]
+
+    def vectors(self, inputs: Sequence[Pieces]) -> Floats:
+        """(texts, width)"""
+        vectors = np.empty((len(inputs), self._width), dtype=np.float32)
+
+        def run(row: int) -> None:
+            vectors[row] = self._session.run([OUTPUT], {INPUT: np.array(inputs[row].ids, dtype=np.int64)})[0]
+
+        # Longest first, so that the cores finish together.
+        order = sorted(range(len(inputs)), key=lambda row: -len(inputs[row]))
+        with ThreadPoolExecutor(self._threads) as pool:
+            list(pool.map(run, order))
+        return vectors

@@ -1,0 +1,89 @@
+"""The code that runs a saved model's files. A manifest names its scorer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from textverdict.arrays import Flags, Floats
+from textverdict.data.dataset import Item
+from textverdict.runtime.features import Features, cleaned_texts
+from textverdict.runtime.hardware import Hardware
+
+ONNX_FILE = "encoder.onnx"
+_HEAD = "head.safetensors"
+
+
+@dataclass(frozen=True)
+class Output:
+    """One row per example: per item, or per aspect where items have aspects."""
+
+    logits: Floats  # (examples, labels)
+    truncated: Flags  # (examples,)
+
+    @classmethod
+    def whole(cls, logits: Floats) -> "Output":
+        return cls(logits, np.zeros(len(logits), dtype=bool))
+
+
+class Scorer(Protocol):
+    def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None: ...
+
+    def score(self, items: Sequence[Item]) -> Output: ...
+
+
+@dataclass(frozen=True)
+class LinearHead:
+    weights: Floats  # (features, labels)
+    bias: Floats  # (labels,)
+
+    def __call__(self, rows: Any) -> Floats:
+        return np.asarray(rows @ self.weights + self.bias)
+
+    def save(self, folder: Path) -> None:
+        arrays = {"weights": self.weights, "bias": self.bias}
+        save_file(
+            {name: np.ascontiguousarray(a, dtype=np.float32) for name, a in arrays.items()}, folder / _HEAD
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> "LinearHead":
+        return cls(**load_file(folder / _HEAD))
+
+
+class ConstantScorer:
+    def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
+        self._logits = np.array(config["logits"])
+
+    def score(self, items: Sequence[Item]) -> Output:
+        examples = sum(1 if item.aspects is None else len(item.aspects) for item in items)
+        return Output.whole(np.tile(self._logits, (examples, 1)))
+
+
+class LinearScorer:
+    def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
+        self._features, self._head = Features.load(folder, config), LinearHead.load(folder)
+
+    def score(self, items: Sequence[Item]) -> Output:
+        return Output.whole(self._head(self._features.rows(items)))
+
+
+class OnnxScorer:
+    def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
+        from textverdict.runtime.onnx_encoder import OnnxEncoder
+        from textverdict.runtime.pieces import PieceSplitter
+
+        self._splitter = PieceSplitter.load(folder, config["unknown_piece"])
+        self._encoder = OnnxEncoder(folder / ONNX_FILE, hardware.threads)
+        self._head = LinearHead.load(folder)
+        self._config = config
+
+    def score(self, items: Sequence[Item]) -> Output:
+        inputs = self._splitter.texts(cleaned_texts(items, self._config["clean"]), self._config["max_pieces"])
+        truncated = np.array([pieces.truncated for pieces in inputs], dtype=bool)
+        # einsum leaves BLAS's threads asleep; woken, they would spin beside the encoder's.
+        logits = np.einsum("tw,wl->tl", self._encoder.vectors(inputs), self._head.weights) + self._head.bias
+        return Output(logits, truncated)

@@ -1,0 +1,108 @@
+"""The manifest that makes a folder a model: what it is, and a hash of each of its files."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from textverdict.data.dataset import Columns, Task
+from textverdict.errors import InputError
+from textverdict.evaluation.calibration import Calibration
+from textverdict.records import from_json, to_json
+from textverdict.version import __version__
+
+MANIFEST = "manifest.json"
+FORMAT = "textverdict-model"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Manifest:
+    spec: str  # with every choice fixed, so that it trains this model again
+    task: Task
+    labels: tuple[str, ...]
+    seed: int
+    columns: Columns
+    scorer: str  # which code runs the files
+    config: dict[str, Any]  # that scorer's own facts
+    calibration: Calibration
+    encoder: str | None = None
+    encoder_revision: str | None = None
+    # Probabilities on built-in sentences, to notice a machine or library that computes differently.
+    samples: list[list[float]] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    # Endings of the paths that a deployment may leave out.
+    optional: tuple[str, ...] = ()
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    textverdict_version: str = __version__
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(to_json(self), sort_keys=True).encode()).hexdigest()
+
+
+def write_json(path: Path, value: Any) -> None:
+    # ASCII escapes carry any string, lone surrogates included.
+    path.write_text(json.dumps(to_json(value), indent=1) + "\n", encoding="ascii")
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> Manifest:
+    """Hash everything in `folder`, and write the manifest beside it."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / MANIFEST)
+    manifest = replace(manifest, files={path.relative_to(folder).as_posix(): _hash(path) for path in paths})
+    write_json(folder / MANIFEST, manifest)
+    return manifest
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        what = (
+            f"has no {MANIFEST}" if folder.is_dir() else "is a file" if folder.exists() else "does not exist"
+        )
+        raise InputError(f"{folder} is not a model: it {what}. Name a folder that train or compare wrote.")
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError("another format")
+        newer = stored["format_version"] > FORMAT_VERSION
+        manifest = None if newer else from_json(Manifest, stored)
+        if manifest and not all(map(_stays_inside, manifest.files)):
+            raise ValueError("a path that leaves the folder")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged, or is not textverdict's. Copy the model again.") from error
+    if manifest is None:
+        raise InputError(
+            f"{folder} has model format {stored['format_version']}, and textverdict {__version__} "
+            f"reads up to {FORMAT_VERSION}. Upgrade textverdict."
+        )
+    return manifest
+
+
+def verify_files(folder: Path, manifest: Manifest) -> list[str]:
+    """The manifest's files that are present, all found intact."""
+    present = []
+    for name, expected in manifest.files.items():
+        path = folder / name
+        if not path.is_file():
+            if name.endswith(manifest.optional):
+                continue
+            raise InputError(f"{path} is missing from the model. Copy the whole folder again.")
+        if _hash(path) != expected:
+            raise InputError(f"{path} has changed since the model was saved. Copy the model again.")
+        present.append(name)
+    return present
+
+
+def _stays_inside(name: str) -> bool:
+    path = PurePosixPath(name)
+    return (
+        bool(path.parts) and not path.is_absolute() and ".." not in path.parts and not {"\\", ":"} & set(name)
+    )
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,153 @@
+"""The main job: train the contenders, reach a verdict, and keep the model to ship."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from textverdict.clock import OnProgress, now, parse_budget, stage_reporter
+from textverdict.data.readers import ReadOptions
+from textverdict.data.splits import Protocol
+from textverdict.data.writers import open_writer
+from textverdict.models.catalogue import learner_for
+from textverdict.models.model import MODEL_FOLDER, copy_files
+from textverdict.models.spec import Spec
+from textverdict.records import from_json
+from textverdict.runtime.hardware import Hardware
+from textverdict.storage.manifest import write_json
+from textverdict.storage.output import RESULTS
+from textverdict.workflows.baseline import against_baseline, find_baseline, save_answers
+from textverdict.workflows.disputes import FOLDS, Dispute, dispute_columns, find_disputes, write_disputes
+from textverdict.workflows.ladder import FLOOR, Ladder, check_named, default_contenders
+from textverdict.workflows.request import Options, fingerprint, gather
+from textverdict.workflows.results import SCHEMA_VERSION, Comparison
+from textverdict.workflows.run_folder import RunFolder, run_folder
+from textverdict.workflows.study import Study
+from textverdict.workflows.summary import Summary
+
+REPORT, DISPUTED = "report.html", "disputed.csv"
+_DEFAULT_BUDGET = "10m"
+_SHARE_FOR_DISPUTES = 0.06
+
+log = logging.getLogger(__name__)
+
+
+def budget_seconds(budget: str | float | None, protocol: Protocol) -> float:
+    return parse_budget(_DEFAULT_BUDGET if budget is None and protocol != "paper" else budget)
+
+
+def compare(
+    source: Any,
+    options: Options,
+    *,
+    test: Any,
+    validation: Any,
+    reading: ReadOptions,
+    baseline: Spec | None,
+    out: str | os.PathLike[str] | None,
+    overwrite: bool,
+    hardware: Hardware,
+    progress: OnProgress | None,
+    render: Callable[[Comparison], str],
+) -> Comparison:
+    """`render` makes the page; it is passed in because pages are a layer above."""
+    started = now()
+    for spec in options.models:
+        learner_for(spec)
+    material = gather(source, test, validation, reading)
+    task = material.data.task
+    specs = [FLOOR, *(options.models or default_contenders(task))]
+    if baseline and not find_baseline(baseline, [str(spec) for spec in specs]):
+        specs.append(baseline)
+        options = replace(options, models=(*options.models, baseline))
+    plan = material.plan(options)
+    with run_folder(out, fingerprint(material, options), overwrite=overwrite) as folder:
+        if folder.finished:
+            comparison = _with_baseline(from_json(Comparison, folder.finished), baseline, folder.output.path)
+        else:
+            check_named(options.models, task, hardware)
+            study = Study(material, plan, options, hardware, folder.trials, progress, started)
+            comparison = _run(study, specs, baseline, folder, render)
+        return replace(comparison, _model=folder.model(hardware))
+
+
+def _run(
+    study: Study,
+    specs: Sequence[Spec],
+    baseline: Spec | None,
+    folder: RunFolder,
+    render: Callable[[Comparison], str],
+) -> Comparison:
+    ladder = Ladder(study, specs)
+    disputes = None
+    try:
+        ladder.climb(up_to="tfidf")
+        disputes = _affordable_disputes(study)
+        ladder.climb()
+    except KeyboardInterrupt:
+        if not any(contender.family != "floor" for contender in study.done):
+            raise
+    finished = not ladder.waiting
+    for spec in ladder.waiting:
+        study.skip(spec, "the run was interrupted")
+    summary = Summary(study)
+    recommended = summary.recommended()
+    refit = study.refits and finished
+    notes = summary.notes(recommended, refit=refit)
+    with folder.output.staging() as draft:
+        copy_files(study.final_model(recommended, refit=refit), draft / MODEL_FOLDER)
+        save_answers(
+            {contender.name: summary.test_answers(contender.trials) for contender in study.done}, draft
+        )
+        if disputes:
+            with open_writer(
+                draft / DISPUTED, dispute_columns(study.material.data), overwrite=False
+            ) as writer:
+                write_disputes(disputes, writer)
+            notes += (
+                f"{len(disputes):,} training labels look wrong to models that had not seen them: "
+                f"see {DISPUTED}.",
+            )
+        elif disputes is None:
+            notes += (
+                "Likely wrong labels were not looked for in this run. inspect --disputed FILE lists them.",
+            )
+        comparison = Comparison(
+            schema_version=SCHEMA_VERSION,
+            metric=study.metric,
+            recommended=recommended.name,
+            verdict=summary.verdict(recommended),
+            models=tuple(summary.result(contender) for contender in study.contenders),
+            data=summary.data(),
+            run=folder.describe(study, notes, draft, REPORT, interrupted=not finished),
+        )
+        if baseline and not find_baseline(baseline, [contender.name for contender in study.done]):
+            log.warning(f"The baseline {baseline} was not trained, so nothing is set against it.")
+            baseline = None
+        comparison = _with_baseline(comparison, baseline, draft)
+        write_json(draft / RESULTS, comparison)
+        (draft / REPORT).write_text(render(comparison), encoding="utf-8", errors="replace")
+    return comparison
+
+
+def _affordable_disputes(study: Study) -> list[Dispute] | None:
+    costs = [
+        c.trials[0].trained.seconds
+        for c in study.done
+        if c.family == "tfidf" and c.spec.name != "naive-bayes"
+    ]
+    if not costs or FOLDS * min(costs) > _SHARE_FOR_DISPUTES * study.seconds_left():
+        return None
+    report = stage_reporter(study.progress, "checking labels")
+    return find_disputes(
+        study.material.data, study.material.language, study.hardware, study.options.seed, report
+    )
+
+
+def _with_baseline(comparison: Comparison, baseline: Spec | None, folder: Path) -> Comparison:
+    models, name = against_baseline(
+        comparison.models, baseline, folder, comparison.metric, comparison.run.seed
+    )
+    return replace(comparison, models=models, run=replace(comparison.run, baseline=name))

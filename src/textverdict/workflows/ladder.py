@@ -1,0 +1,83 @@
+"""Which contenders a run has, in what order, and how they share the budget: cheapest first."""
+
+from collections.abc import Sequence
+
+from textverdict.data.dataset import Task
+from textverdict.models.catalogue import Family, entry_for, learner_for
+from textverdict.models.spec import Spec
+from textverdict.runtime.hardware import Hardware
+from textverdict.workflows.study import Share, Study, with_members
+
+FLOOR = Spec("majority")
+_TEXT = ("linear-svc", "logistic", "naive-bayes", "nb-svm", "embedding", "bert", "stack", "cascade")
+# bert-spc's own recipe is twenty epochs at a constant rate, which a budget cannot shorten well.
+_ASPECT = (
+    "aspect-tfidf",
+    "bert-spc,epochs=4,optimiser=adamw,schedule=linear,rate=0.001",
+    "bert4gcn,epochs=5",
+)
+_ORDER: tuple[Family, ...] = ("floor", "tfidf", "network", "transformer", "combined")
+# A frozen encoder needs one pass where fine-tuning needs several, each three times the work.
+_FROZEN_WEIGHT = 0.5
+_TFIDF_SHARE_BESIDE_NETWORKS = 0.2
+_SECONDS_TO_LOAD_A_NETWORK = 4.0
+
+
+def default_contenders(task: Task) -> list[Spec]:
+    return [Spec.parse(text) for text in (_ASPECT if task == "aspect" else _TEXT)]
+
+
+def check_named(specs: Sequence[Spec], task: Task, hardware: Hardware) -> None:
+    for spec in with_members(specs):
+        learner_for(spec, task).check(hardware)
+
+
+class Ladder:
+    def __init__(self, study: Study, specs: Sequence[Spec], *, essential: bool = False) -> None:
+        """Where the contenders are `essential`, one that cannot be trained ends the run."""
+        self._study, self._essential = study, essential
+        self._specs = sorted(with_members(specs), key=lambda spec: (_rung(spec), _weight(spec)))
+
+    @property
+    def waiting(self) -> list[Spec]:
+        entered = {contender.spec for contender in self._study.contenders}
+        return [spec for spec in self._specs if spec not in entered]
+
+    def climb(self, up_to: Family = "combined") -> None:
+        for spec in self.waiting:
+            if _rung(spec) <= _ORDER.index(up_to):
+                share = self._share(spec)
+                if (shortfall := self._seconds_short(spec, share)) > 0:
+                    self._study.skip(spec, self._study.budget_advice(shortfall))
+                else:
+                    self._study.enter(spec, share, essential=self._essential or spec == FLOOR)
+
+    def _tfidf_seconds(self) -> list[float]:
+        return [sum(t.record.seconds for t in c.trials) for c in self._study.done if c.family == "tfidf"]
+
+    def _share(self, spec: Spec) -> Share:
+        costly = [weight for weight in map(_weight, self.waiting) if weight]
+        if _weight(spec):
+            return Share(_weight(spec) / sum(costly), 1 / len(costly))
+        if not costly:
+            return Share(1.0, 1.0)
+        return Share(_TFIDF_SHARE_BESIDE_NETWORKS if self._tfidf_seconds() else 1.0, 0.5)
+
+    def _seconds_short(self, spec: Spec, share: Share) -> float:
+        """A check before anything is imported or fitted. The first TF-IDF model always has its turn."""
+        earlier = self._tfidf_seconds()
+        if self._essential or not earlier or entry_for(spec.name).family in ("floor", "combined"):
+            return 0.0
+        needed = _SECONDS_TO_LOAD_A_NETWORK if _weight(spec) else earlier[-1]
+        return needed / share.training - self._study.seconds_left()
+
+
+def _rung(spec: Spec) -> int:
+    return _ORDER.index(entry_for(spec.name).family)
+
+
+def _weight(spec: Spec) -> float:
+    """Its claim on the time that the cheap models leave."""
+    if entry_for(spec.name).family not in ("transformer", "network"):
+        return 0.0
+    return _FROZEN_WEIGHT if spec.name == "embedding" else 1.0

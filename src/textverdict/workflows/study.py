@@ -1,0 +1,243 @@
+"""Running contenders over a plan's splits, within one budget."""
+
+import hashlib
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textverdict.clock import OnProgress, format_seconds, now, stage_reporter
+from textverdict.data.dataset import Dataset
+from textverdict.data.splits import Plan, Split
+from textverdict.errors import InputError, TooCostlyError
+from textverdict.evaluation.scores import Metric, default_metric
+from textverdict.models.catalogue import Family, entry_for, learner_for
+from textverdict.models.contract import Allowance, Job
+from textverdict.models.fitting import Trained, fit_model
+from textverdict.models.model import Model
+from textverdict.models.spec import Spec
+from textverdict.runtime.hardware import Hardware
+from textverdict.storage.output import remove
+from textverdict.workflows.request import Material, Options
+from textverdict.workflows.results import Status
+from textverdict.workflows.trial import Trial, run_trial, stored_trial
+
+TEST_SHARE_OF_BUDGET = 0.25
+# A refit has more rows than a fold.
+_REFIT_COST = 1.3
+# What the first fold's budget decided holds for the others. Nothing that labels decided does.
+_SET_BY_BUDGET = ("steps", "rows")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Contender:
+    spec: Spec
+    trials: list[Trial] = field(default_factory=list)
+    status: Status = "done"
+    reason: str | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.spec)
+
+    @property
+    def family(self) -> Family:
+        return entry_for(self.spec.name).family
+
+
+@dataclass(frozen=True)
+class Share:
+    """A contender's part of the time that is left, for training and for scoring the test rows."""
+
+    training: float
+    testing: float
+
+
+class Study:
+    def __init__(
+        self,
+        material: Material,
+        plan: Plan,
+        options: Options,
+        hardware: Hardware,
+        work: Path,
+        progress: OnProgress | None,
+        started: float,
+    ) -> None:
+        self.material, self.options, self.hardware = material, options, hardware
+        self.design, self.splits = plan.design, plan.splits
+        if material.test is not None:
+            # In a seeded order, so that any first part is a fair sample.
+            test = material.test.take(np.random.default_rng(options.seed).permutation(len(material.test)))
+            self.splits = tuple(replace(split, test=test) for split in plan.splits)
+        self.labels = material.data.labels
+        self.metric: Metric = options.metric or default_metric(material.data)
+        self.contenders: list[Contender] = []
+        self.started, self.progress = started, progress
+        self._work = work
+        self._shared: dict[Any, Any] = {}
+        self._testing_left = TEST_SHARE_OF_BUDGET * options.budget
+
+    @property
+    def done(self) -> list[Contender]:
+        return [contender for contender in self.contenders if contender.status == "done"]
+
+    @property
+    def refits(self) -> bool:
+        """Whether the model to save is trained again on all rows."""
+        return self.design == "out-of-fold" and self.options.protocol != "paper"
+
+    def seconds_left(self) -> float:
+        """For training: what the refit, the scores and the files will need is set aside."""
+        if math.isinf(self.options.budget):
+            return math.inf
+        refit = (
+            _REFIT_COST * sum(min(t.record.seconds for t in c.trials) for c in self.done)
+            if self.refits
+            else 0.0
+        )
+        finishing = min(2 + len(self.splits), 0.1 * self.options.budget) + 0.015 * self.options.budget
+        return self.options.budget - (now() - self.started) - refit - finishing
+
+    def test_rows(self, fold: int) -> int:
+        """How many of a split's test rows every finished contender has scored."""
+        folds = range(len(self.splits)) if self.design == "shared-test" else [fold]
+        return min(
+            [len(self.splits[fold].test), *(c.trials[f].record.test_rows for c in self.done for f in folds)]
+        )
+
+    def enter(self, spec: Spec, share: Share, *, essential: bool = False) -> Contender:
+        """A contender that cannot be trained is recorded and the study goes on, unless it is `essential`."""
+        contender = Contender(spec)
+        try:
+            self._train(contender, share)
+        except TooCostlyError as error:
+            reason = str(error)
+            if error.seconds_short is not None:
+                reason = self.budget_advice(error.seconds_short * len(self.splits) / share.training)
+            if essential:
+                raise InputError(f"{spec} cannot be trained: {reason}.") from error
+            return self.skip(spec, reason)
+        except InputError as error:
+            if essential:
+                raise
+            return self.skip(spec, str(error))
+        except MemoryError:
+            if essential:
+                raise
+            return self.skip(spec, "it ran out of memory")
+        except Exception as error:
+            # A full disk will fail the others too; a fault in one learner need not cost them their results.
+            if essential or isinstance(error, OSError):
+                raise
+            log.debug("%s failed", spec, exc_info=True)
+            return self.skip(spec, f"{type(error).__name__}: {error}", "failed")
+        self.contenders.append(contender)
+        log.info(
+            f"Trained {spec} in {format_seconds(sum(trial.record.seconds for trial in contender.trials))}."
+        )
+        return contender
+
+    def budget_advice(self, seconds_short: float) -> str:
+        minutes = math.ceil((self.options.budget + 1.2 * seconds_short) / 60)
+        return f"it does not fit the budget; about --budget {minutes}m would admit it"
+
+    def skip(self, spec: Spec, reason: str, status: Status = "skipped") -> Contender:
+        log.warning(f"{spec} {'failed' if status == 'failed' else 'was skipped'}: {reason}")
+        self.contenders.append(Contender(spec, [], status, reason))
+        return self.contenders[-1]
+
+    def final_model(self, contender: Contender, *, refit: bool) -> Model:
+        return (
+            self._refit(contender, self.material.data).model if refit else contender.trials[0].trained.model
+        )
+
+    def job(self, split: Split, stage: str, trained: Mapping[str, Trained]) -> Job:
+        return Job(
+            train=split.train,
+            validation=split.validation,
+            labels=self.labels,
+            metric=self.metric,
+            language=self.material.language,
+            seed=self.options.seed,
+            hardware=self.hardware,
+            precision=self.options.precision,
+            progress=stage_reporter(self.progress, stage),
+            shared=self._shared,
+            trained=trained,
+        )
+
+    def _train(self, contender: Contender, share: Share) -> None:
+        spec = contender.spec
+        learner = learner_for(spec, self.material.data.task)
+        if self.options.protocol == "paper" and hasattr(learner.settings, "checkpoint"):
+            spec = Spec(spec.name).having({"checkpoint": "best", **dict(spec.given)})
+            learner = learner_for(spec)
+        deadline = now() + share.training * self.seconds_left()
+        testing = share.testing * self._testing_left / len(self.splits)
+        for fold, split in enumerate(self.splits):
+            folder = self._folder(contender.name, fold)
+            if trial := stored_trial(folder, self.hardware):
+                # The budget is for the whole run, however often it is started.
+                self.started, deadline = self.started - trial.record.seconds, deadline - trial.record.seconds
+                contender.trials.append(trial)
+                continue
+            fits_left = 1 if learner.folds_share_work else len(self.splits) - fold + _REFIT_COST * self.refits
+            earlier = {other.name: other.trials[fold] for other in self.done}
+            stage = contender.spec.name + (
+                f", fold {fold + 1} of {len(self.splits)}" if len(self.splits) > 1 else ""
+            )
+            job = self.job(split, stage, {name: trial.trained for name, trial in earlier.items()})
+            allowance = Allowance(deadline, split.test.examples, testing)
+            if fold:
+                spec = self._as_first_fold(contender.trials[0])
+            else:
+                spec = spec.having(
+                    learner.plan(replace(job, allowance=allowance.divided(fits_left))).changed()
+                )
+            # Divided again, as planning may have spent seconds on imports.
+            job = replace(job, allowance=allowance.divided(fits_left))
+            test = split.test.take(range(self.test_rows(fold))).items()
+            contender.trials.append(run_trial(spec, job, test, folder, earlier, timed=fold == 0))
+        self._testing_left -= sum(
+            min(max(t.record.seconds - t.trained.seconds, 0), testing) for t in contender.trials
+        )
+
+    @staticmethod
+    def _as_first_fold(first: Trial) -> Spec:
+        replay = dict(Spec.parse(first.trained.model.spec).given)
+        return Spec.parse(first.record.planned).having(
+            {key: replay[key] for key in _SET_BY_BUDGET if key in replay}
+        )
+
+    def _refit(self, contender: Contender, data: Dataset) -> Trained:
+        """On all rows, with the settings and the calibration of the first fold."""
+        first = contender.trials[0]
+        by_name = {other.name: other for other in self.done}
+        members = {
+            by_name[name].trials[0].trained.model.spec: self._refit(by_name[name], data)
+            for name in first.record.members
+        }
+        shuffled = data.take(np.random.default_rng(self.options.seed).permutation(len(data)))
+        nothing = data.take([])
+        job = self.job(Split(shuffled, nothing, nothing), f"{contender.spec.name} on all rows", members)
+        folder = self._folder(contender.name, "all")
+        remove(folder)
+        return fit_model(Spec.parse(first.trained.model.spec), job, folder, first.calibration)
+
+    def _folder(self, name: str, fold: int | str) -> Path:
+        return self._work / f"{hashlib.sha256(ascii(name).encode()).hexdigest()[:16]}-{fold}"
+
+
+def with_members(specs: Sequence[Spec]) -> list[Spec]:
+    """`specs` and the members that the combined ones among them need, each once."""
+    every = list(dict.fromkeys(specs))
+    for spec in [spec for spec in every if entry_for(spec.name).family == "combined"]:
+        every += [member for member in learner_for(spec).members(every) if member not in every]
+    return every

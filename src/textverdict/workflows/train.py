@@ -1,0 +1,63 @@
+"""Training one model into a folder."""
+
+import os
+from dataclasses import fields, replace
+from typing import Any
+
+from textverdict.clock import OnProgress, now
+from textverdict.data.readers import ReadOptions
+from textverdict.models.catalogue import learner_for
+from textverdict.models.model import copy_files
+from textverdict.records import from_json
+from textverdict.runtime.hardware import Hardware
+from textverdict.storage.manifest import write_json
+from textverdict.storage.output import RESULTS
+from textverdict.workflows.ladder import Ladder, check_named
+from textverdict.workflows.request import Options, fingerprint, gather
+from textverdict.workflows.results import SCHEMA_VERSION, TrainResult
+from textverdict.workflows.run_folder import RunFolder, run_folder
+from textverdict.workflows.study import Study
+from textverdict.workflows.summary import Summary
+
+
+def train(
+    source: Any,
+    options: Options,
+    *,
+    test: Any,
+    validation: Any,
+    reading: ReadOptions,
+    out: str | os.PathLike[str] | None,
+    overwrite: bool,
+    hardware: Hardware,
+    progress: OnProgress | None,
+) -> TrainResult:
+    started = now()
+    learner_for(options.models[0])
+    material = gather(source, test, validation, reading)
+    plan = material.plan(options)
+    with run_folder(out, fingerprint(material, options), overwrite=overwrite) as folder:
+        if folder.finished:
+            result = from_json(TrainResult, folder.finished)
+        else:
+            check_named(options.models, material.data.task, hardware)
+            result = _run(Study(material, plan, options, hardware, folder.trials, progress, started), folder)
+        return replace(result, _model=folder.model(hardware))
+
+
+def _run(study: Study, folder: RunFolder) -> TrainResult:
+    Ladder(study, study.options.models, essential=True).climb()
+    # A combined model's members come before it.
+    contender, summary = study.contenders[-1], Summary(study)
+    scored = summary.result(contender)
+    with folder.output.staging() as draft:
+        copy_files(study.final_model(contender, refit=study.refits), draft)
+        result = TrainResult(
+            **{field.name: getattr(scored, field.name) for field in fields(scored)},
+            schema_version=SCHEMA_VERSION,
+            metric=study.metric,
+            data=summary.data(),
+            run=folder.describe(study, summary.notes(contender, refit=study.refits), draft),
+        )
+        write_json(draft / RESULTS, result)
+    return result
