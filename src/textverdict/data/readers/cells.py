@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from operator import countOf
 from typing import cast
 
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -53,7 +54,7 @@ def cell_text(cell: object) -> str:
 
 
 def column_text(cells: Sequence[object]) -> list[str]:
-    if isinstance(cells, list) and set(map(type, cells)) <= {str}:
+    if isinstance(cells, list) and countOf(map(type, cells), str) == len(cells):
         return cast(list[str], cells)
     return list(map(cell_text, cells))
 

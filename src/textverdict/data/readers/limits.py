@@ -7,7 +7,7 @@ UNPACKED_BYTES = 2 * 1024**3
 # Text packs about 3 to 1. Judging by the ratio stops a bomb long before it reaches `UNPACKED_BYTES`.
 PACKING_RATIO = 100
 BYTES_AT_ANY_RATIO = 128 * 1024**2
-ARCHIVE_MEMBERS = 500_000
+ARCHIVE_MEMBERS = 250_000
 NESTING = 100
 COLUMNS = 20_000
 SHEET_CELLS = 50_000_000

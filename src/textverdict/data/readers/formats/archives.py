@@ -4,7 +4,7 @@ import os
 import tarfile
 import zipfile
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -116,12 +116,16 @@ def _copy_tar_within_limits(stream: ByteStream, copy: IO[bytes]) -> None:
     """Steps from header to header while copying. `tarfile` would take half a minute to reach the limits."""
     copied = next_header = members = 0
     while block := stream.read(8 * BLOCK_BYTES):
-        while (start := next_header - copied) + _TAR_BLOCK <= len(block):
-            digits, size = block[start + 124 : start + 136], 0
-            with suppress(ValueError):
+        start, last = next_header - copied, len(block) - _TAR_BLOCK
+        while start <= last:
+            digits = block[start + 124 : start + 136]
+            try:
                 size = int.from_bytes(digits[1:]) if digits[0] == 0x80 else abs(int(digits.strip(b"\0 "), 8))
                 members += block[start + 156] not in b"xgLK5"
-            next_header += _TAR_BLOCK * (1 + -(-size // _TAR_BLOCK))
+            except ValueError:  # The padding at the end, or damage that `tarfile` will report.
+                size = 0
+            start += _TAR_BLOCK + size + -size % _TAR_BLOCK
+        next_header = copied + start
         limits.check_members(stream.name, members)
         limits.check_unpacked(stream.name, next_header, next_header)
         copied += copy.write(block)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from operator import itemgetter
 
 from textverdict.data.readers import limits
 from textverdict.data.readers.cells import is_number
@@ -121,6 +122,7 @@ class _Parser:
         self._rows: list[list[str]] = []
         self._places: list[int] = []
         self._number = 0
+        self._expects_sound = True
 
     def batches(self, line_batches: Iterable[list[str]], first_number: int) -> Iterator[Batch]:
         self._number = first_number
@@ -128,6 +130,8 @@ class _Parser:
         for lines in chain(line_batches, [None]):
             may_continue = lines is not None and sum(map(len, unfinished)) <= limits.TEXT_CHARACTERS
             unfinished = self._parse(unfinished + (lines or []), may_continue)
+            # Only doubtful rows have places yet, and a block with some is usually followed by another.
+            self._expects_sound = not self._places
             self._number_rows()
             if self._rows:
                 yield Batch(self._rows, self._places)
@@ -136,6 +140,8 @@ class _Parser:
     def _parse(self, lines: list[str], may_continue: bool) -> list[str]:
         """Take the whole records in `lines`, and give back the lines of one that is still open."""
         width, rows, count = self._shape.width, self._rows, len(lines)
+        if self._take_if_sound(lines):
+            return []
         position = 0
         while position < count:
             start = position
@@ -159,6 +165,23 @@ class _Parser:
                 self._take_misquoted(lines[position])
                 position += 1
         return []
+
+    def _take_if_sound(self, lines: list[str]) -> bool:
+        """Most blocks have a full row on every line, which can be checked without a loop in Python."""
+        if not self._expects_sound:
+            return False
+        try:
+            rows = list(self._dialect.reader(lines))
+        except csv.Error:
+            return False
+        is_sound = (
+            len(rows) == len(lines)
+            and set(map(len, rows)) <= {self._shape.width}
+            and all(map(str.strip, map(itemgetter(-1), rows)))
+        )
+        if is_sound:
+            self._rows += rows
+        return is_sound
 
     def _number_rows(self) -> None:
         """Sound rows are numbered in runs, which keeps the loop over them short."""
