@@ -137,13 +137,14 @@ def _fit_sigmoids(logits: Floats, gold: Flags) -> Calibration:
 
 
 def _fit_thresholds(probabilities: Floats, gold: Flags, metric: Metric) -> tuple[float, ...]:
+    labels = int(gold.shape[1])
     if metric == "accuracy":
-        return (0.5,) * gold.shape[1]
+        return (0.5,) * labels
     called = probabilities >= _THRESHOLDS[:, None, None]
     hits, misses = (called & gold).sum(axis=1), (called ^ gold).sum(axis=1)  # (thresholds, labels)
     common = _middle_of_best(metric_from(hits, misses, metric))
     if metric == "micro_f1":
-        return (common,) * gold.shape[1]
+        return (common,) * labels
     f1 = 2 * hits / np.maximum(2 * hits + misses, 1)
     # A label's own best threshold is noisy, so it meets the common one halfway.
     return tuple(

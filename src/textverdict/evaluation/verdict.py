@@ -132,8 +132,8 @@ def _disagreement(recommended: Entrant, leaders: Sequence[Entrant], metric: Metr
 
 def _never_predicted(entrant: Entrant) -> list[str]:
     test = entrant.test
-    missed = test.gold.any(axis=0) & ~test.predicted.any(axis=(0, 1))
-    labels = [f"'{label}'" for label, never in zip(test.labels, missed, strict=True) if never]
+    missed = (test.gold.sum(axis=0) > 0) & (test.predicted.sum(axis=(0, 1)) == 0)
+    labels = [f"'{label}'" for label, never in zip(test.labels, missed.tolist(), strict=True) if never]
     if not labels:
         return []
     more = f" and {len(labels) - _LABELS_NAMED} more" if len(labels) > _LABELS_NAMED else ""

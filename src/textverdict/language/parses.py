@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def load_pipeline(name: str, setting: str = "parser") -> Any:
     except (OSError, ValueError, AttributeError, TypeError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UnavailableError(
-            f"spaCy {spacy.__version__} cannot load {name} ({cause}). Give another {setting}."
+            f"spaCy {version('spacy')} cannot load {name} ({cause}). Give another {setting}."
         ) from error
 
 
@@ -74,7 +75,7 @@ class Parser:
             ]
         from spacy.tokens import Doc
 
-        # Strings met here are forgotten afterwards: memory stays flat, and no user's word is saved with the parser.
+        # Strings met here are forgotten afterwards, so memory stays flat and none is saved with the parser.
         with self._pipeline.memory_zone():
             documents = self._pipeline.pipe(
                 Doc(self._pipeline.vocab, words=list(words)) for words in sentences

@@ -175,7 +175,7 @@ def _gather_aspects(item: Item, answers: Iterable[Prediction]) -> Prediction:
 
 
 def load(path: str | os.PathLike[str], *, threads: int | None = None, device: str = "auto") -> Model:
-    """Open a model folder, or the output of `compare`. It needs no network and runs no code from the folder."""
+    """Open a model folder, or the output of `compare`. It needs no network and runs none of its files."""
     model = open_model(Path(path), Hardware.choose(threads, device))
     drift = float(np.abs(sample_probabilities(model) - model._manifest.samples).max())
     if not drift <= _DRIFT_TO_WARN:

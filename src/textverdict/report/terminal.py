@@ -1,4 +1,4 @@
-"""Results as terminal text. All of it passes through `_plain`, so a user's text is never markup or control."""
+"""Results as terminal text. All passes through `_plain`, so a user's text is never markup or control."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING

@@ -41,6 +41,10 @@ class LinearHead:
     bias: Floats  # (labels,)
 
     def __call__(self, rows: Any) -> Floats:
+        """`rows` are sparse or dense: (examples, features)."""
+        if isinstance(rows, np.ndarray):
+            # einsum leaves BLAS's threads asleep; woken, they would spin beside an encoder's.
+            return np.asarray(np.einsum("ef,fl->el", rows, np.ascontiguousarray(self.weights)) + self.bias)
         return np.asarray(rows @ self.weights + self.bias)
 
     def save(self, folder: Path) -> None:
@@ -84,6 +88,4 @@ class OnnxScorer:
     def score(self, items: Sequence[Item]) -> Output:
         inputs = self._splitter.texts(cleaned_texts(items, self._config["clean"]), self._config["max_pieces"])
         truncated = np.array([pieces.truncated for pieces in inputs], dtype=bool)
-        # einsum leaves BLAS's threads asleep; woken, they would spin beside the encoder's.
-        logits = np.einsum("tw,wl->tl", self._encoder.vectors(inputs), self._head.weights) + self._head.bias
-        return Output(logits, truncated)
+        return Output(self._head(self._encoder.vectors(inputs)), truncated)

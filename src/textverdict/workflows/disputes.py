@@ -36,7 +36,7 @@ class Dispute:
 def find_disputes(
     data: Dataset, language: Language, hardware: Hardware, seed: int, progress: Callable[[float], None]
 ) -> list[Dispute]:
-    """The strongest first. A firmly regularised model judges, as it cannot learn the wrong labels of others."""
+    """The strongest first. The judge is firmly regularised, so that it learns few of the wrong labels."""
     dealer = Dealer(data, seed)
     if dealer.group_count < FOLDS:
         return []

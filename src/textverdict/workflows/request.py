@@ -116,7 +116,7 @@ def gather(source: Any, test: Any, validation: Any, reading: ReadOptions) -> Mat
 
 
 def reading_warnings(parts: Sequence[Dataset]) -> list[str]:
-    warnings = []
+    warnings: list[str] = []
     for source in (part.source for part in parts):
         warnings += source.warnings
         if source.skipped:

@@ -130,9 +130,9 @@ def _fit_vocabulary(
     most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(job.labels)) // len(settings.kinds())
     if len(kept) > most:
         kept = np.sort(kept[np.argsort(-in_texts[kept], kind="stable")[:most]])
-    idf = {
-        "smooth": lambda found: np.log((1 + texts) / (1 + found)) + 1,
-        "plain": lambda found: np.log(texts / found),
-        "none": lambda found: np.ones(len(found)),
-    }[settings.idf](in_texts[kept])
+    idf = np.ones(len(kept))
+    if settings.idf == "smooth":
+        idf = np.log((1 + texts) / (1 + in_texts[kept])) + 1
+    elif settings.idf == "plain":
+        idf = np.log(texts / in_texts[kept])
     return Vocabulary(grams, every[borders[kept]], idf.astype(np.float32))

@@ -48,7 +48,7 @@ class CombinedScorer:
         )
         asked = np.flatnonzero(unsure(self._config, answers[0]))
         for member in rest:
-            output = run(member, [items[index] for index in asked])
+            output = run(member, [items[index] for index in asked.tolist()])
             answers.append(answers[0].copy())
             answers[-1][asked] = manifest_of(member).calibration.probabilities(output.logits)
             truncated[asked] |= output.truncated

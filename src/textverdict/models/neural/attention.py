@@ -40,8 +40,8 @@ class TextByText:
         heads, width = query.shape[1:]
         sizes = [count * length for count, length in self._runs]
         squares = [count * heads * length * length for count, length in self._runs]
-        masks = dropout_mask((sum(squares),), rate, query).split(squares) if rate else None
-        parts = zip((query * width**-0.5).split(sizes), key.split(sizes), value.split(sizes), strict=True)
+        masks = torch.split(dropout_mask((sum(squares),), rate, query), squares) if rate else None
+        parts = zip(*(torch.split(x, sizes) for x in (query * width**-0.5, key, value)), strict=True)
         results, means = [], []
         for index, ((count, length), part) in enumerate(zip(self._runs, parts, strict=True)):
             q, k, v = (x.view(count, length, heads, width).transpose(1, 2).flatten(0, 1) for x in part)

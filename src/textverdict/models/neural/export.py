@@ -10,9 +10,11 @@ from torch import Tensor, nn
 
 from textverdict.errors import TooCostlyError
 from textverdict.models.neural.encoder import Encoder, Pooling
+from textverdict.models.neural.packed import can_pack
 from textverdict.runtime.onnx_encoder import INPUT, OUTPUT
 
 _OPSET = 17
+_SHORT_TRACE, _LONG_TRACE = 7, 300
 _PROTOBUF_BYTES = 2**31
 
 
@@ -32,12 +34,14 @@ def require_exportable(encoder: Encoder, name: str) -> None:
 
 def export_encoder(encoder: Encoder, pooling: Pooling) -> onnx.ModelProto:
     buffer = io.BytesIO()
+    # An ordinary forward pass leaves out a sliding window's mask on a short text, and so would its trace.
+    length = _SHORT_TRACE if can_pack(encoder.model.config) else min(encoder.reach, _LONG_TRACE)
     # The tracing exporter takes a second or two, where the newer one takes a good part of a short budget.
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(
             _OneText(encoder, pooling).cpu().eval(),
-            (torch.arange(5, 12),),
+            (torch.arange(length) % 7 + 5,),
             buffer,  # type: ignore[arg-type]
             input_names=[INPUT],
             output_names=[OUTPUT],

@@ -105,7 +105,7 @@ class Bert(Learner[BertSettings]):
             size = Size(files.name, encoder.depth, encoder.width)
             scoring = size.scoring_seconds(float(np.mean([len(text) for text in train])), machine.threads)
             checked = (validation + train)[: texts_to_check(job, scoring)] if settings.int8 is None else []
-            # int8 takes under half of float32's time, and the loop leaves float32 logits for most validation rows.
+            # int8 takes half of float32's time, and the loop leaves float32 logits for the validation rows.
             saving = size.saving_seconds + scoring * (
                 0.5 * len(validation) + 1.5 * max(len(checked) - len(validation), 0)
             )

@@ -28,7 +28,7 @@ def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
 
 
 def initialise(*modules: nn.Module) -> None:
-    """The papers' standard start: Xavier-uniform matrices, and vectors of length k uniform within 1/sqrt(k)."""
+    """The papers' standard start: Xavier-uniform matrices, and k-vectors uniform within 1/sqrt(k)."""
     for weights in (weights for module in modules for weights in module.parameters()):
         if weights.ndim > 1:
             nn.init.xavier_uniform_(weights)

@@ -1,4 +1,4 @@
-"""BERT-SPC (Song et al. 2019): the sentence and the aspect as a pair, and a linear layer on the pooled vector."""
+"""BERT-SPC (Song et al. 2019): a linear layer on the pooled vector of the sentence and aspect as a pair."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,0 +1,85 @@
+"""Small data sets that any model can learn, and SPECs that learn them in a moment."""
+
+import csv
+from dataclasses import fields, replace
+from itertools import product
+
+from textverdict.data.dataset import Aspect, Dataset
+from textverdict.models.catalogue import learner_type
+from textverdict.models.spec import Spec
+
+THINGS = ["screen", "battery", "soup", "room", "staff", "price", "bed", "camera"]
+OPINIONS = {
+    "good": ["lovely", "superb", "great"],
+    "bad": ["awful", "broken", "poor"],
+    "so-so": ["average", "plain", "usual"],
+}
+FRAMES = ["the {} is {}", "our {} was {} today", "i found this {} {}", "honestly , that {} seems {} to me"]
+WORDS = sorted(
+    {*THINGS, *(w for words in OPINIONS.values() for w in words), *" ".join(FRAMES).split(), "but", "and"}
+    - {"{}"}
+)
+
+
+def sentences(frames):
+    """(text, thing, label), with the labels in turn."""
+    rows = []
+    for number, (frame, thing, label) in enumerate(product(frames, THINGS, OPINIONS)):
+        rows.append((frame.format(thing, OPINIONS[label][number // 3 % 3]), thing, label))
+    return rows
+
+
+def dataset(task, frames=FRAMES[:1]):
+    """24 examples per frame."""
+    rows = sentences(frames)
+    targets = {
+        "text": [label for _, _, label in rows],
+        "multilabel": [
+            tuple(sorted({label, *(["gadget"] if thing in ("screen", "camera") else [])} - {"so-so"}))
+            for _, thing, label in rows
+        ],
+        "aspect": [
+            (Aspect(text.index(thing), text.index(thing) + len(thing), label),) for text, thing, label in rows
+        ],
+    }[task]
+    return Dataset(task, [text for text, _, _ in rows], targets)
+
+
+def with_other_labels(data):
+    """The same texts and spans, each with the next row's labels."""
+    following = [*data.targets[1:], data.targets[0]]
+    if data.task == "aspect":
+        following = [
+            (replace(own[0], label=other[0].label),)
+            for own, other in zip(data.targets, following, strict=True)
+        ]
+    return replace(data, targets=following)
+
+
+def write_csv(path, rows, header=("text", "label")):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def labelled_csv(path, frames=FRAMES):
+    return write_csv(path, [(text, label) for text, _, label in sentences(frames)])
+
+
+_QUICK = {
+    "epochs": "25",
+    "batch_size": "8",
+    "rate": "0.01",
+    "encoder_rate": "0.004",
+    "weight_decay": "0",
+    "patience": "0",
+    "dropout": "0.1",
+    "units": "16",
+    "plain_norm_start": "true",
+}
+
+
+def quick_spec(name, encoder, **changes):
+    settings = {**_QUICK, "encoder": str(encoder), **changes}
+    known = {field.name for field in fields(learner_type(name).settings_type)}
+    return str(Spec(name).having({key: str(value) for key, value in settings.items() if key in known}))
