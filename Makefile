@@ -1,0 +1,31 @@
+# Each target works alone in a fresh clone. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+BIN := .venv/bin
+# Pinned for development; the package itself allows a range.
+TORCH ?= torch==2.13.0
+
+.PHONY: install demo test lint bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[neural,dev]"
+	$(BIN)/python scripts/install_parser.py
+	touch $@
+
+demo: install
+	$(BIN)/textverdict demo --overwrite
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m pip install --quiet --requirement benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks.speed $(PARTS)
