@@ -1,0 +1,1 @@
+"""Measurements beside peers and papers. Not part of the package."""

@@ -1,0 +1,1 @@
+"""textverdict beside its peers: same run, same texts, same threads."""

@@ -1,0 +1,77 @@
+"""Validation scores with and without each lever that changes the arithmetic. No test row is scored."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import textverdict as tv
+from textverdict.data.splits import plan_splits
+from textverdict.storage.cache import cache_folder
+from textverdict.workflows.results import TrainResult
+
+BERT_BASE = "google-bert/bert-base-uncased"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+# Small enough to train in bfloat16 where the CPU has to emulate it.
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+
+
+@cache
+def _tweets() -> tuple[tv.Dataset, tv.Dataset]:
+    """The training file, split into rows that fit and 1,000 that validate."""
+    split = plan_splits(replace(tv.read("dataset:disaster-tweets"), test=None), folds=1).splits[0]
+    return split.train, split.test.take(range(1000))
+
+
+def _train(spec: str, **more: Any) -> TrainResult:
+    train, validation = _tweets()
+    # train wants test rows; these few are validation rows again, and their score is not used.
+    return tv.train(train, spec, validation=validation, test=validation.take(range(8)), device="cpu", **more)
+
+
+def saved_bert_base() -> tuple[Path, TrainResult]:
+    """Fine-tuned briefly, and kept between runs, as it takes minutes."""
+    folder = cache_folder("benchmarks") / f"bert-base-{tv.__version__}"
+    return folder, _train(
+        f"bert,encoder={BERT_BASE},steps=60,batch_size=16,encoder_rate=5e-5,freeze=6", out=folder
+    )
+
+
+def measure() -> dict[str, Any]:
+    return dict(_scores())
+
+
+def _scores() -> Iterator[tuple[str, Any]]:
+    from textverdict.models.classical import learners
+    from textverdict.models.neural import machine
+
+    yield "bert-base", _int8_and_float(saved_bert_base()[1])
+    minilm = f"bert,encoder={MINILM},steps=60,pooling=mean"
+    yield "MiniLM-L6", _int8_and_float(_train(minilm))
+    yield "MiniLM-L6, 3 of 6 layers frozen", {"float32": _accuracy(_train(f"{minilm},freeze=3,int8=false"))}
+    for name, bfloat16 in (("float32", False), ("bfloat16", True)):
+        with patch.object(machine, "_cpu_has_bfloat16", return_value=bfloat16):
+            yield (
+                f"2-layer BERT trained in {name}",
+                {"float32": _accuracy(_train(f"bert,encoder={TINY},steps=100,int8=false"))},
+            )
+    for name, tolerance in (("0.1, as shipped", None), ("0.0001, scikit-learn's", 1e-4)):
+        with ExitStack() as stack:
+            if tolerance:
+                stack.enter_context(patch.object(learners, "TOLERANCE", tolerance))
+            yield f"linear-svc, tolerance {name}", {"float32": _accuracy(_train("linear-svc,c=0.15"))}
+
+
+def _accuracy(result: TrainResult) -> float:
+    assert result.validation is not None
+    return result.validation.accuracy
+
+
+def _int8_and_float(result: TrainResult) -> dict[str, float]:
+    """The product's own check runs both on the 1,000 validation rows."""
+    assert result.training is not None
+    assert result.training.int8_check is not None
+    return result.training.int8_check

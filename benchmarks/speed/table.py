@@ -1,0 +1,86 @@
+"""The stored figures as the tables of docs/speed.md."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+RESULTS = Path(__file__).parents[1] / "results"
+
+
+def markdown(parts: Iterable[str]) -> str:
+    tables = []
+    for part in parts:
+        figures = json.loads((RESULTS / f"speed-{part}.json").read_text())
+        header, *rows = _TABLES[part](figures)
+        tables.append("\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)))
+    return "\n\n".join(tables)
+
+
+def _training(figures: dict[str, Any]) -> Iterator[list[str]]:
+    sets = [figures["laptop"], figures["disaster-tweets"]]
+    rates = [each["examples_per_second"] for each in sets]
+    yield ["examples a second", "Laptop", "tweets"]
+    yield ["textverdict, bert-base", *(f"{rate['textverdict']:.1f}" for rate in rates)]
+    for peer in (name for name in rates[0] if name.startswith("Trainer")):
+        yield [peer, *(f"{rate[peer]:.1f} (**{rate['textverdict'] / rate[peer]:.2f}x**)" for rate in rates)]
+    yield ["textverdict, MiniLM-L6", *(f"{rate['textverdict, MiniLM-L6']:.1f}" for rate in rates)]
+    yield [
+        "a `bert4gcn` step, in `bert-spc` steps",
+        f"{rates[0]['textverdict'] / rates[0]['bert4gcn']:.2f}",
+        "",
+    ]
+    yield ["the machine's product rate, GFLOPS", *(f"{each['product_gflops']:.0f}" for each in sets)]
+    for name in sets[0]["share_of_product_rate"]:
+        yield [f"share of it, {name}", *(f"{each['share_of_product_rate'][name]:.0%}" for each in sets)]
+
+
+def _prediction(figures: dict[str, Any]) -> Iterator[list[str]]:
+    rates = figures["texts_per_second"]
+    yield ["bert-base on tweets", "texts a second", "textverdict is"]
+    for name, rate in rates.items():
+        ours = name == "textverdict"
+        yield [
+            f"{name}, {figures['precision']}" if ours else name,
+            f"{rate:.1f}",
+            "" if ours else f"**{rates['textverdict'] / rate:.2f}x**",
+        ]
+
+
+def _tfidf(figures: dict[str, Any]) -> Iterator[list[str]]:
+    seconds, rates = figures["training_seconds"], figures["texts_per_second"]
+    yield ["IMDB", "training, seconds", "peak MB", "prediction, texts a second"]
+    for name in seconds:
+        ratios = seconds[name] / seconds["textverdict"], rates["textverdict"] / rates[name]
+        training, predicting = ("" if name == "textverdict" else f" (**{ratio:.1f}x**)" for ratio in ratios)
+        yield [
+            name,
+            f"{seconds[name]:.1f}{training}",
+            f"{figures['training_megabytes'][name]:,.0f}",
+            f"{rates[name]:,.0f}{predicting}",
+        ]
+
+
+def _commands(figures: dict[str, Any]) -> Iterator[list[str]]:
+    yield ["command", "seconds", "peak MB"]
+    for name, run in (figures["cold_start"] | figures["streaming"]).items():
+        yield [name, f"{run['seconds']:.2f}", f"{run['megabytes']:.0f}"]
+
+
+def _levers(figures: dict[str, Any]) -> Iterator[list[str]]:
+    yield ["validation accuracy", "run in float32", "run in int8", "int8 agrees"]
+    for name, row in figures.items():
+        if name != "machine":
+            yield [
+                name,
+                *(f"{row[key]:.1%}" if key in row else "" for key in ("float32", "int8", "agreement")),
+            ]
+
+
+_TABLES = {
+    "training": _training,
+    "prediction": _prediction,
+    "tfidf": _tfidf,
+    "commands": _commands,
+    "levers": _levers,
+}

@@ -1,0 +1,182 @@
+"""Fine-tuning steps: against transformers' Trainer, the machine's product rate, and each other."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+
+import textverdict as tv
+from benchmarks.speed.turns import THREADS, Contender, take_turns
+from textverdict.data.examples import one_example_per_row
+from textverdict.language.detect import detect_language
+from textverdict.language.parses import Parser
+from textverdict.models.catalogue import learner_for
+from textverdict.models.contract import Job
+from textverdict.models.neural.aspect_inputs import AspectBatch, Preparer
+from textverdict.models.neural.aspect_learner import Parts
+from textverdict.models.neural.encoder import Encoder, load_splitter
+from textverdict.models.neural.fine_tuning import BertSettings, TextNetwork
+from textverdict.models.neural.hub import fetch_encoder
+from textverdict.models.neural.machine import Machine, keeping_freed_memory
+from textverdict.models.neural.step import Stepper
+from textverdict.models.neural.word_vectors import PieceVectors
+from textverdict.models.spec import Spec
+from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.pieces import Pieces
+
+BERT_BASE, MINILM = "google-bert/bert-base-uncased", "sentence-transformers/all-MiniLM-L6-v2"
+BATCH, STEPS = 32, 6
+HARDWARE = Hardware(THREADS, "cpu")
+_PRODUCT, _PRODUCTS_A_TURN = (1024, 768, 3072), 20
+
+Batches = Sequence[Sequence[int]]
+
+
+def measure() -> dict[str, Any]:
+    return {name: _measure_on(name) for name in ("laptop", "disaster-tweets")}
+
+
+def _measure_on(name: str) -> dict[str, Any]:
+    data = one_example_per_row(tv.read(f"dataset:{name}"))
+    inputs = _inputs(data)
+    grouped, shuffled = _batches([len(pieces) for pieces in inputs])
+    labels = [data.labels.index(row[0]) for row in data.row_labels]
+    bfloat16 = Machine.of(HARDWARE).bfloat16
+    # The first model of each kind is what `Trainer` builds too: the pooler, dropout and a linear layer.
+    contenders: dict[str, Contender] = {
+        "textverdict": partial(
+            _ours, "bert-spc" if data.task == "aspect" else "bert", BERT_BASE, data, shuffled
+        ),
+        "Trainer": partial(_trainer, inputs, labels, shuffled, False),
+        "Trainer, grouped": partial(_trainer, inputs, labels, grouped, False),
+        "textverdict, MiniLM-L6": partial(
+            _ours, "bert-spc" if data.task == "aspect" else "bert", MINILM, data, shuffled
+        ),
+        "products": _products,
+    }
+    if bfloat16:
+        contenders["Trainer, grouped, bfloat16"] = partial(_trainer, inputs, labels, grouped, True)
+    if data.task == "aspect":
+        contenders["bert4gcn"] = partial(_ours, "bert4gcn", BERT_BASE, data, shuffled)
+    # The first turn allocates the optimiser's state, and is not counted.
+    seconds = {name: sum(run.seconds[1:]) for name, run in take_turns(contenders, STEPS + 1).items()}
+    product_rate = STEPS * _PRODUCTS_A_TURN * 2 * np.prod(_PRODUCT) / seconds.pop("products")
+    lengths = np.array([len(inputs[index]) for index in chain(*shuffled[1:])])
+    return {
+        "mean_pieces": float(lengths.mean()),
+        "mean_pieces_in_all_rows": float(np.mean([len(pieces) for pieces in inputs])),
+        "examples_per_second": {name: STEPS * BATCH / spent for name, spent in seconds.items()},
+        "product_gflops": product_rate / 1e9,
+        "share_of_product_rate": {
+            "bert-base": _operations(lengths, 12, 768) / seconds["textverdict"] / product_rate,
+            "MiniLM-L6": _operations(lengths, 6, 384) / seconds["textverdict, MiniLM-L6"] / product_rate,
+        },
+    }
+
+
+def _operations(lengths: Any, depth: int, width: int) -> float:
+    """Those that a step really does: what the last block skips earns no credit. Backward is twice forward."""
+    linear = 12 * depth * lengths.sum() - 9 * (lengths - 1).sum()
+    return 3.0 * 2 * (linear * width**2 + 2 * depth * width * np.square(lengths).sum())
+
+
+def _inputs(data: tv.Dataset) -> list[Pieces]:
+    splitter = load_splitter(fetch_encoder(BERT_BASE))
+    if data.task != "aspect":
+        return splitter.texts(data.texts, 128)
+    return AspectBatch(
+        Preparer(128, splitter).examples(data.items()), splitter, None, torch.device("cpu")
+    ).pairs
+
+
+def _batches(lengths: list[int]) -> tuple[Batches, Batches]:
+    """Trainer's own grouped batches at evenly spaced quantiles of an epoch, and the same texts shuffled."""
+    from transformers.trainer_pt_utils import LengthGroupedSampler
+
+    order = list(LengthGroupedSampler(BATCH, lengths=lengths, generator=torch.Generator().manual_seed(0)))
+    epoch = [order[start : start + BATCH] for start in range(0, len(order) - BATCH + 1, BATCH)]
+    epoch.sort(key=lambda batch: max(lengths[index] for index in batch))
+    grouped = [epoch[int((step + 0.5) / STEPS * len(epoch))] for step in range(STEPS)]
+    shuffled = np.random.default_rng(0).permutation(list(chain(*grouped))).reshape(STEPS, BATCH).tolist()
+    warm_up = grouped[STEPS // 2]
+    return [warm_up, *grouped], [warm_up, *shuffled]
+
+
+def _ours(model: str, encoder_name: str, data: tv.Dataset, batches: Batches, turns: Iterator[int]) -> None:
+    files, machine = fetch_encoder(encoder_name), Machine.of(HARDWARE)
+    encoder, splitter = Encoder.load(files.folder), load_splitter(files)
+    inputs = _inputs(data)
+    examples: Sequence[Any] = inputs
+    if model == "bert":
+        network: torch.nn.Module = TextNetwork(encoder, "first", len(data.labels))
+    else:
+        learner: Any = learner_for(Spec(model))
+        parser = Parser("en_core_web_sm") if model == "bert4gcn" else None
+        examples, vectors = (
+            Preparer(128, splitter, parser).examples(data.items()),
+            PieceVectors.of(encoder, splitter),
+        )
+        network = learner.network_type(learner.settings, Parts(len(data.labels), encoder.width, encoder))
+        network.register_forward_pre_hook(
+            lambda _, given: AspectBatch(given[0], splitter, vectors, machine.device)
+        )
+    job = Job(data, data.take([]), data.labels, "accuracy", detect_language(data.texts), 0, HARDWARE)
+    with machine.working(), keeping_freed_memory(), encoder.training_only(chain(*(p.ids for p in inputs))):
+        # AdamW with clipping, as Trainer has.
+        step = Stepper(network, examples, BertSettings(encoder_rate=2e-5), job, machine)
+        for turn in turns:
+            step(batches[turn], 1.0)
+
+
+def _trainer(
+    inputs: list[Pieces], labels: list[int], batches: Batches, bfloat16: bool, turns: Iterator[int]
+) -> None:
+    import transformers
+
+    class TakingTurns(transformers.TrainerCallback):
+        def on_train_begin(self, *arguments: Any, **more: Any) -> None:
+            next(turns)
+
+        on_step_end = on_train_begin
+
+    def row(index: int) -> dict[str, Any]:
+        pieces = inputs[index]
+        first = pieces.second_segment or len(pieces)
+        return {
+            "input_ids": pieces.ids,
+            "token_type_ids": [0] * first + [1] * (len(pieces) - first),
+            "label": labels[index],
+        }
+
+    folder = fetch_encoder(BERT_BASE).folder
+    transformers.Trainer(
+        transformers.AutoModelForSequenceClassification.from_pretrained(folder, num_labels=max(labels) + 1),
+        transformers.TrainingArguments(
+            tempfile.gettempdir(),
+            per_device_train_batch_size=BATCH,
+            train_sampling_strategy="sequential",
+            use_cpu=True,
+            bf16=bfloat16,
+            save_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+        ),
+        train_dataset=[row(index) for index in chain(*batches)],
+        processing_class=transformers.AutoTokenizer.from_pretrained(folder),
+        callbacks=[TakingTurns()],
+    ).train()
+
+
+def _products(turns: Iterator[int]) -> None:
+    kind = torch.bfloat16 if Machine.of(HARDWARE).bfloat16 else torch.float32
+    rows, inner, columns = _PRODUCT
+    left, right, result = (
+        torch.randn(shape).to(kind) for shape in ((rows, inner), (inner, columns), (rows, columns))
+    )
+    for _ in turns:
+        for _ in range(_PRODUCTS_A_TURN):
+            torch.mm(left, right, out=result)
