@@ -11,7 +11,8 @@ from typing import Any, get_args
 
 from textverdict.clock import OnProgress, parse_budget
 from textverdict.data.dataset import Dataset, Task
-from textverdict.data.readers import ReadOptions, read_dataset
+from textverdict.data.loading import as_dataset
+from textverdict.data.readers import ReadOptions
 from textverdict.data.splits import Protocol
 from textverdict.errors import InputError
 from textverdict.evaluation.scores import Metric, Scores
@@ -49,7 +50,7 @@ def read(
     label, aspect, group, time = (
         None if c is None else str(c) for c in (label_column, aspect_column, group_column, time_column)
     )
-    return read_dataset(
+    return as_dataset(
         source, ReadOptions(tuple(map(str, texts)), label, aspect, group, time, task, format, encoding)
     )
 
@@ -117,6 +118,7 @@ def train(
     data: Any,
     model: str,
     *,
+    tune: int = 0,
     test: Any = None,
     validation: Any = None,
     folds: int | None = None,
@@ -131,12 +133,12 @@ def train(
     overwrite: bool = False,
     progress: OnProgress | None = None,
 ) -> TrainResult:
-    """Train and score one model, which is the result's `.model`."""
+    """Train and score one model, which is the result's `.model`. `tune` trials search its settings."""
     return training.train(
         data,
         Options(
             "train",
-            (Spec.parse(model),),
+            (Spec.parse(model).tuned(tune),),
             parse_budget(budget),
             folds,
             protocol,

@@ -33,14 +33,15 @@ def inspect(
     threads: flags.Threads = None,
 ) -> None:
     """Show what was read from a file, and what is wrong with it."""
-    from textverdict.data.readers import example_rows, read_dataset
+    from textverdict.data.loading import as_dataset
+    from textverdict.data.readers import example_rows
     from textverdict.report.terminal import Printer
     from textverdict.workflows import inspect as workflow
     from textverdict.workflows.request import announce, reading_warnings
 
     with feedback(quiet) as progress:
         if rows:
-            dataset = read_dataset(data, reading)
+            dataset = as_dataset(data, reading)
             announce([dataset], reading_warnings([dataset]))
             sys.stdout.writelines(dumps(row) + "\n" for row in example_rows(dataset))
             return

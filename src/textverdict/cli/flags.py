@@ -11,7 +11,9 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from textverdict.data.readers import ReadOptions
 
-Data = Annotated[str, Argument(metavar="DATA", help="A file, folder or archive of labelled text.")]
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A file, folder or archive of labelled text, or dataset:NAME.")
+]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that train or compare wrote.")]
 
 Out = Annotated[Path | None, Option(metavar="FOLDER", help="Where to write; by default NAME-COMMAND.")]

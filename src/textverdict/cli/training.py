@@ -81,6 +81,7 @@ def train(
     reading: "ReadOptions",
     data: flags.Data,
     model: Annotated[str, Option(metavar="SPEC", help="A name and any settings, as bert,epochs=2.")],
+    tune: Annotated[int, Option(metavar="N", help="Search its settings first, in N trials.")] = 0,
     test: flags.Test = None,
     validation: flags.Validation = None,
     budget: flags.Budget = None,
@@ -109,7 +110,7 @@ def train(
             data,
             Options(
                 "train",
-                (Spec.parse(model),),
+                (Spec.parse(model).tuned(tune),),
                 parse_budget(budget),
                 folds,
                 protocol,

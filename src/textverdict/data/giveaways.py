@@ -156,8 +156,13 @@ def _looks_planted(phrase: str, texts: Sequence[str]) -> bool:
     return max(starts, ends) >= _NEARLY_ALL * len(texts)
 
 
-def giveaway_columns(columns: Mapping[str, Sequence[str]], targets: Sequence[Target]) -> list[str]:
-    """A warning for each column that determines the label. Cells line up with `targets`, row by row."""
+def giveaway_columns(
+    columns: Mapping[str, Sequence[str]], targets: Sequence[Target], of_rows: int | None = None
+) -> list[str]:
+    """A warning for each column that determines the label.
+
+    Cells line up with `targets`, row by row. They may be a sample of `of_rows` rows.
+    """
     rows = sample_rows(len(targets))
     labels = [_answer(targets[row]) for row in rows]
     guessing_errors = _errors([None] * len(labels), labels)
@@ -170,7 +175,7 @@ def giveaway_columns(columns: Mapping[str, Sequence[str]], targets: Sequence[Tar
         if errors <= MAX_ERROR_SHARE * guessing_errors:
             warnings.append(
                 f"Column {quoted(name)} gives the label away: it alone tells the label of "
-                f"{1 - errors / len(rows):.0%} of the rows{_sampled(len(rows), len(targets))}. "
+                f"{1 - errors / len(rows):.0%} of the rows{_sampled(len(rows), of_rows or len(targets))}. "
                 "Do not use it as text unless it is known before the label is."
             )
     return warnings

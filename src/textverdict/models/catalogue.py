@@ -23,6 +23,10 @@ class Entry:
     learner: str  # "module:Class", below textverdict.models
     summary: str
 
+    @property
+    def has_members(self) -> bool:
+        return self.learner.startswith("combined.")
+
 
 # fmt: off
 CATALOGUE = {entry.name: entry for entry in (
@@ -36,6 +40,16 @@ CATALOGUE = {entry.name: entry for entry in (
           "A linear support vector classifier."),
     Entry("nb-svm", TEXT, "tfidf", "classical.learners:NbSvm",
           "A linear SVC on naive Bayes log-count ratios."),
+    Entry("ridge", TEXT, "tfidf", "classical.learners:RidgeRegression",
+          "Least squares on labels of -1 and 1."),
+    Entry("passive-aggressive", TEXT, "tfidf", "classical.learners:PassiveAggressive",
+          "An online learner that moves only on its mistakes."),
+    Entry("voting", TEXT, "tfidf", "classical.voting:Voting",
+          "The mean score of logistic, linear-svc, naive-bayes, ridge and passive-aggressive."),
+    Entry("boosting", TEXT, "tfidf", "classical.boosting:Boosting",
+          "Gradient-boosted trees."),
+    Entry("automl", TEXT, "tfidf", "combined.learners:AutoMl",
+          "A search over each kind of TF-IDF learner, ending in a stack of their best."),
     Entry("embedding", TEXT, "transformer", "neural.embedding:Embedding",
           "A frozen encoder under a linear head."),
     Entry("bert", TEXT, "transformer", "neural.fine_tuning:Bert",
@@ -50,6 +64,34 @@ CATALOGUE = {entry.name: entry for entry in (
           "An encoder that reads the sentence and the aspect as a pair."),
     Entry("bert4gcn", ASPECT, "transformer", "neural.architectures.bert4gcn:Bert4Gcn",
           "Graph convolutions over the parse, fed and rewired by the encoder's layers."),
+    Entry("roberta4gcn", ASPECT, "transformer", "neural.architectures.roberta4gcn:Roberta4Gcn",
+          "bert4gcn with RoBERTa as its encoder."),
+    Entry("lstm", ASPECT, "network", "neural.architectures.lstm:Lstm",
+          "An LSTM over the sentence, blind to the aspect."),
+    Entry("roberta-mlp", ASPECT, "transformer", "neural.architectures.roberta_mlp:RobertaMlp",
+          "A perceptron on RoBERTa's states of the aspect."),
+    Entry("memnet", ASPECT, "network", "neural.architectures.memnet:MemNet",
+          "Hops of attention from the aspect to the other words' vectors."),
+    Entry("ian", ASPECT, "network", "neural.architectures.ian:Ian",
+          "LSTMs over the sentence and the aspect, each attending to the other."),
+    Entry("aoa", ASPECT, "network", "neural.architectures.aoa:Aoa",
+          "Attention over attention, between BiLSTMs of the sentence and the aspect."),
+    Entry("aen-bert", ASPECT, "transformer", "neural.architectures.aen_bert:AenBert",
+          "Attention layers between the sentence and the aspect, encoded apart."),
+    Entry("cdt", ASPECT, "network", "neural.architectures.cdt:Cdt",
+          "A BiLSTM, then graph convolutions over the parse."),
+    Entry("bert-gcn", ASPECT, "transformer", "neural.architectures.bert_gcn:BertGcn",
+          "Graph convolutions over an encoder's word pieces (a reconstruction)."),
+    Entry("asgcn", ASPECT, "network", "neural.architectures.asgcn:Asgcn",
+          "Graph convolutions around the aspect steer attention over a BiLSTM."),
+    Entry("asgcn-bert", ASPECT, "transformer", "neural.architectures.asgcn_bert:AsgcnBert",
+          "asgcn with an encoder in place of the BiLSTM (a reconstruction)."),
+    Entry("rgat", ASPECT, "network", "neural.architectures.rgat:Rgat",
+          "Attention over a BiLSTM, by how the parse ties each word to the aspect."),
+    Entry("rgat-bert", ASPECT, "transformer", "neural.architectures.rgat_bert:RgatBert",
+          "rgat's relation heads over an encoder."),
+    Entry("dgedt-bert", ASPECT, "transformer", "neural.architectures.dgedt_bert:DgedtBert",
+          "A Transformer and a graph network that exchange states, over an encoder."),
 )}
 # fmt: on
 

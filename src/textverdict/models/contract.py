@@ -67,6 +67,8 @@ class Job:
     allowance: Allowance = field(default_factory=Allowance)
     precision: float | None = None
     progress: Callable[[float], None] = lambda fraction: None
+    # Told each epoch's number and validation score; a search may raise here to end a poor trial.
+    validated: Callable[[int, float], None] = lambda epoch, score: None
     # Work that several fits of a run can use, such as features. A key says all that its value depends on.
     shared: dict[Any, Any] = field(default_factory=dict)
     # For combined models: the others that were trained on the same rows, by SPEC.
@@ -125,6 +127,8 @@ class Training:
     # Per validation: epoch, mean training loss, validation score.
     curve: list[list[float]] | None = None
     precision: Literal["int8", "float32"] | None = None
+    # How often int8 agreed with float32, and the validation score of each on the rows checked.
+    int8_check: dict[str, float] | None = None
     notes: tuple[str, ...] | None = None
 
 

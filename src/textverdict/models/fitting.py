@@ -11,7 +11,7 @@ from textverdict.arrays import Flags, Floats
 from textverdict.clock import now
 from textverdict.data.examples import text_hashes
 from textverdict.evaluation.calibration import Calibration, calibrate, unbiased_decisions
-from textverdict.models.catalogue import learner_for
+from textverdict.models.catalogue import import_member, learner_for
 from textverdict.models.contract import Job, Training
 from textverdict.models.model import SEEN_FILE, Model, run, sample_probabilities
 from textverdict.models.spec import Spec
@@ -29,9 +29,23 @@ class Trained:
     members: tuple[str, ...] = ()
 
 
+def planned(spec: Spec, job: Job) -> Spec:
+    """`spec` with what all folds must share fixed. What a search is to choose stays open."""
+    learner = learner_for(spec, job.train.task)
+    chosen = learner.plan(job).changed()
+    if learner.settings.tune:
+        chosen = {name: value for name, value in chosen.items() if not learner.settings.facts(name).search}
+    return spec.having(chosen)
+
+
 def fit_model(spec: Spec, job: Job, folder: Path, calibration: Calibration | None = None) -> Trained:
     """`calibration` is for a refit on all rows, which has no validation rows of its own."""
     learner = learner_for(spec, job.train.task)
+    if learner.settings.tune:
+        tuned: Trained = import_member("models.tuning:tune_model", "Tuning")(
+            spec, learner.settings.tune, job, folder
+        )
+        return tuned
     learner.settings = learner.plan(job)
     started = now()
     folder.mkdir(parents=True)

@@ -31,6 +31,7 @@ SEEN_FILE = "training-hashes.safetensors"
 SCORERS = {
     "constant": "runtime.scorers:ConstantScorer",
     "linear": "runtime.scorers:LinearScorer",
+    "trees": "runtime.trees:TreeScorer",
     "onnx": "runtime.scorers:OnnxScorer",
     "combined": "models.combined.scorer:CombinedScorer",
     "aspect-network": "models.neural.aspect_learner:AspectScorer",

@@ -31,6 +31,8 @@ def setting(default: Any, about: str, **facts: Any) -> Any:
 class Settings:
     """None is spelt `auto`: the learner chooses, from the data or the budget."""
 
+    tune: int = setting(0, "trials of a search over the settings that are not given", low=0)
+
     @classmethod
     def facts(cls, name: str) -> Facts:
         declared = (getattr(base, "__dataclass_fields__", {}).get(name) for base in cls.__mro__)
@@ -44,7 +46,7 @@ class Settings:
         values = {}
         for name, text in given.items():
             if name not in names:
-                valid = f"Its settings are {', '.join(names)}." if names else "It has no settings."
+                valid = f"Its settings are {', '.join(names)}."
                 raise InputError(f"{model} has no setting '{name}'.{suggestion(name, names)} {valid}")
             try:
                 values[name] = _parse_value(text, hints[name], cls.facts(name))

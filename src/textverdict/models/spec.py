@@ -27,6 +27,9 @@ class Spec:
     def having(self, settings: Mapping[str, str]) -> "Spec":
         return Spec(self.name, tuple({**dict(self.given), **settings}.items()))
 
+    def tuned(self, trials: int) -> "Spec":
+        return self.having({"tune": str(trials)}) if trials else self
+
     def __str__(self) -> str:
         return ",".join([self.name, *(f"{key}={bracket(value)}" for key, value in self.given)])
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from textverdict.clock import OnProgress, stage_reporter
 from textverdict.data.examples import example_rows
+from textverdict.data.loading import as_dataset
 from textverdict.data.readers import ReadOptions, align_labels
 from textverdict.errors import InputError
 from textverdict.evaluation.scores import Answers, Scores, acceptance, score
 from textverdict.models.model import Model, manifest_of, probabilities, was_trained_on
-from textverdict.workflows.request import announce, as_dataset, reading_warnings
+from textverdict.workflows.request import announce, reading_warnings
 
 _ROWS_AT_ONCE = 256
 

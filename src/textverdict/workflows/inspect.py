@@ -7,12 +7,13 @@ from typing import Any
 from textverdict.clock import OnProgress, stage_reporter
 from textverdict.data.audit import Lengths, audit
 from textverdict.data.dataset import Columns, Skipped, Task
+from textverdict.data.loading import as_dataset
 from textverdict.data.readers import ReadOptions, require_trainable
 from textverdict.data.writers import open_writer
 from textverdict.errors import InputError
 from textverdict.language.detect import Language
 from textverdict.runtime.hardware import Hardware
-from textverdict.workflows.request import as_dataset, read_beside
+from textverdict.workflows.request import read_beside
 
 
 @dataclass(frozen=True)

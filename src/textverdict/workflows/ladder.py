@@ -66,14 +66,16 @@ class Ladder:
     def _seconds_short(self, spec: Spec, share: Share) -> float:
         """A check before anything is imported or fitted. The first TF-IDF model always has its turn."""
         earlier = self._tfidf_seconds()
-        if self._essential or not earlier or entry_for(spec.name).family in ("floor", "combined"):
+        if self._essential or not earlier or spec == FLOOR or entry_for(spec.name).has_members:
             return 0.0
         needed = _SECONDS_TO_LOAD_A_NETWORK if _weight(spec) else earlier[-1]
         return needed / share.training - self._study.seconds_left()
 
 
 def _rung(spec: Spec) -> int:
-    return _ORDER.index(entry_for(spec.name).family)
+    entry = entry_for(spec.name)
+    # After its members, which may be of its own family.
+    return _ORDER.index("combined" if entry.has_members else entry.family)
 
 
 def _weight(spec: Spec) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textverdict.data.dataset import Aspect, Item
+from textverdict.data.loading import as_input
 from textverdict.data.readers import Chunk, ReadOptions, open_inputs, parse_item
 from textverdict.errors import InputError
 from textverdict.language.words import occurrences
@@ -35,7 +36,9 @@ class Stream:
 def predict_file(model: Model, source: Any, reading: ReadOptions, terms: Sequence[str] = ()) -> Stream:
     """`terms` are looked for in each text that brings no aspects of its own."""
     _check_terms(model, terms)
-    inputs = open_inputs(source, replace(reading, task=model.task, remembered=manifest_of(model).columns))
+    inputs = open_inputs(
+        as_input(source), replace(reading, task=model.task, remembered=manifest_of(model).columns)
+    )
 
     def chunks() -> Iterator[Chunk]:
         told: set[str] = set()
@@ -99,7 +102,7 @@ def written(
 
 
 def _label(model: Model, chunks: Iterable[Chunk]) -> Iterator[Labelled]:
-    quick = manifest_of(model).scorer in ("constant", "linear")
+    quick = manifest_of(model).scorer in ("constant", "linear", "trees")
     for chunk in chunks:
         bite = max(len(chunk.items), 1) if quick else _NETWORK_BITE
         for start in range(0, len(chunk.items), bite):

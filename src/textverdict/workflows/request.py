@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 from textverdict.data.audit import audit
 from textverdict.data.dataset import Dataset
-from textverdict.data.readers import ReadOptions, align_labels, read_dataset, require_trainable
+from textverdict.data.loading import as_dataset
+from textverdict.data.readers import ReadOptions, align_labels, require_trainable
 from textverdict.data.splits import Plan, Protocol, plan_splits
 from textverdict.errors import InputError
 from textverdict.evaluation.scores import Metric
@@ -78,10 +79,6 @@ class Material:
             protocol=options.protocol,
             seed=options.seed,
         )
-
-
-def as_dataset(source: Any, reading: ReadOptions) -> Dataset:
-    return source if isinstance(source, Dataset) else read_dataset(source, reading)
 
 
 def read_beside(source: Any, data: Dataset, reading: ReadOptions, flag: str) -> Dataset:

@@ -17,7 +17,7 @@ from textverdict.errors import InputError, TooCostlyError
 from textverdict.evaluation.scores import Metric, default_metric
 from textverdict.models.catalogue import Family, entry_for, learner_for
 from textverdict.models.contract import Allowance, Job
-from textverdict.models.fitting import Trained, fit_model
+from textverdict.models.fitting import Trained, fit_model, planned
 from textverdict.models.model import Model
 from textverdict.models.spec import Spec
 from textverdict.runtime.hardware import Hardware
@@ -178,7 +178,6 @@ class Study:
         learner = learner_for(spec, self.material.data.task)
         if self.options.protocol == "paper" and hasattr(learner.settings, "checkpoint"):
             spec = Spec(spec.name).having({"checkpoint": "best", **dict(spec.given)})
-            learner = learner_for(spec)
         deadline = now() + share.training * self.seconds_left()
         testing = share.testing * self._testing_left / len(self.splits)
         for fold, split in enumerate(self.splits):
@@ -198,9 +197,7 @@ class Study:
             if fold:
                 spec = self._as_first_fold(contender.trials[0])
             else:
-                spec = spec.having(
-                    learner.plan(replace(job, allowance=allowance.divided(fits_left))).changed()
-                )
+                spec = planned(spec, replace(job, allowance=allowance.divided(fits_left)))
             # Divided again, as planning may have spent seconds on imports.
             job = replace(job, allowance=allowance.divided(fits_left))
             test = split.test.take(range(self.test_rows(fold))).items()
@@ -238,6 +235,6 @@ class Study:
 def with_members(specs: Sequence[Spec]) -> list[Spec]:
     """`specs` and the members that the combined ones among them need, each once."""
     every = list(dict.fromkeys(specs))
-    for spec in [spec for spec in every if entry_for(spec.name).family == "combined"]:
+    for spec in [spec for spec in every if entry_for(spec.name).has_members]:
         every += [member for member in learner_for(spec).members(every) if member not in every]
     return every

@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar, cast
 
 from textverdict.data.dataset import Dataset, Target, Task
+from textverdict.data.giveaways import giveaway_columns
 from textverdict.data.readers import limits
 from textverdict.data.readers.aspects import gather_aspects
 from textverdict.data.readers.cells import cell_text, column_text, is_number
@@ -21,11 +23,13 @@ from textverdict.data.readers.reading import Place, Reading, quoted
 from textverdict.data.readers.sources import Opened, open_source
 from textverdict.data.readers.table import Roles, Table
 from textverdict.data.readers.targets import column_targets, flag_targets
+from textverdict.data.sampling import sample_rows
 from textverdict.errors import InputError
 
 T = TypeVar("T")
 _SAMPLE_CELLS = 200_000
 _SAMPLE_ROWS = 5000
+_COLUMNS_CHECKED = 50
 _TOTAL = re.compile(r"\s*((grand )?total|summe?|gesamt|合计|合計|итого):?\s*", re.IGNORECASE)
 
 
@@ -108,6 +112,8 @@ def _build(opened: Opened) -> Dataset:
     if not rows:
         raise _no_examples(reading)
     kept_places = _pick(places, rows)
+    if not roles.has_aspects:
+        reading.warnings += _giveaways(table, columns, roles, rows, cast(Sequence[Target], targets))
     return Dataset(
         task=task,
         texts=_pick(texts, rows),
@@ -121,6 +127,26 @@ def _build(opened: Opened) -> Dataset:
         else _times(_pick(columns[roles.time], rows), table, roles.time, reading),
         source=reading.source(),
     )
+
+
+def _giveaways(
+    table: Table,
+    columns: Sequence[list[object]],
+    roles: Roles,
+    rows: Sequence[int],
+    targets: Sequence[Target],
+) -> list[str]:
+    """Only here are the unused columns still at hand."""
+    sample = sample_rows(len(rows))
+    chosen = [rows[index] for index in sample]
+    unused = (
+        index for index in range(len(columns) - table.added) if index not in (*roles.text, *roles.label)
+    )
+    cells = {
+        table.names[index]: column_text(_pick(columns[index], chosen))
+        for index in islice(unused, _COLUMNS_CHECKED)
+    }
+    return giveaway_columns(cells, [targets[index] for index in sample], of_rows=len(rows)) if cells else []
 
 
 def _load(table: Table) -> tuple[list[list[object]], list[Place]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
 from sklearn.svm import LinearSVC
 
 from textverdict.arrays import Flags, Floats
@@ -16,6 +16,8 @@ from textverdict.runtime.scorers import LinearHead
 from textverdict.runtime.tfidf import Frequency
 
 Column = tuple[Floats, float]
+# liblinear's own for its dual solvers. A tighter one costs passes and changes few labels.
+TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,13 @@ class NbSvmSettings(MarginSettings):
     tf: Frequency = "binary"
 
 
-def fitted_column(estimator: Any, rows: csr_array, is_label: Flags, weights: Floats) -> Column:
-    estimator.fit(rows, is_label, sample_weight=weights)
+def fitted_column(estimator: Any, rows: csr_array, targets: Flags | Floats, weights: Floats) -> Column:
+    estimator.fit(rows, targets, sample_weight=weights)
     return estimator.coef_.ravel(), float(np.ravel(estimator.intercept_)[0])
 
 
 def _svc(settings: MarginSettings, seed: int) -> Any:
-    # 0.1 is liblinear's own tolerance for its dual solvers. Tighter ones cost passes and change few labels.
-    return LinearSVC(C=settings.c, dual=True, tol=0.1, random_state=seed)
+    return LinearSVC(C=settings.c, dual=True, tol=TOLERANCE, random_state=seed)
 
 
 def _log_shares(rows: csr_array, weights: Floats, smoothing: float) -> Floats:
@@ -59,7 +60,7 @@ class Logistic(LinearLearner[MarginSettings]):
         self, rows: csr_array, is_label: Flags, weights: Floats, settings: MarginSettings, seed: int
     ) -> Column:
         estimator = LogisticRegression(
-            C=settings.c, solver="liblinear", dual=True, tol=0.1, random_state=seed
+            C=settings.c, solver="liblinear", dual=True, tol=TOLERANCE, random_state=seed
         )
         return fitted_column(estimator, rows, is_label, weights)
 
@@ -72,6 +73,30 @@ class LinearSvc(LinearLearner[MarginSettings]):
         self, rows: csr_array, is_label: Flags, weights: Floats, settings: MarginSettings, seed: int
     ) -> Column:
         return fitted_column(_svc(settings, seed), rows, is_label, weights)
+
+
+class RidgeRegression(LinearLearner[MarginSettings]):
+    settings_type = MarginSettings
+    searched, candidates = "c", (0.5, 0.05, 0.15, 2.0)
+
+    def fit_column(
+        self, rows: csr_array, is_label: Flags, weights: Floats, settings: MarginSettings, seed: int
+    ) -> Column:
+        estimator = Ridge(alpha=1 / (2 * (settings.c or 1)), solver="lsqr", tol=1e-3)
+        return fitted_column(estimator, rows, np.where(is_label, 1.0, -1.0), weights)
+
+
+class PassiveAggressive(LinearLearner[MarginSettings]):
+    settings_type = MarginSettings
+    searched, candidates = "c", (0.1, 0.01, 0.03, 1.0)
+
+    def fit_column(
+        self, rows: csr_array, is_label: Flags, weights: Floats, settings: MarginSettings, seed: int
+    ) -> Column:
+        estimator = SGDClassifier(
+            "hinge", penalty=None, learning_rate="pa1", eta0=settings.c, random_state=seed
+        )
+        return fitted_column(estimator, rows, is_label, weights)
 
 
 class NbSvm(LinearLearner[NbSvmSettings]):

@@ -35,8 +35,8 @@ class LinearSettings(FeatureSettings):
 
 class LinearLearner(Learner[S]):
     # The setting that validation chooses when it is auto, and its candidates, the likeliest first.
-    searched: str
-    candidates: Sequence[float]
+    searched = ""
+    candidates: Sequence[float] = ()
     longest_on_long_texts = 2
 
     @abstractmethod
@@ -56,16 +56,16 @@ class LinearLearner(Learner[S]):
         return Fitted("linear", fitted.features.save(folder), settings, training, head(fitted.validation))
 
     def search(self, job: Job, train: csr_array, validation: csr_array) -> tuple[S, LinearHead]:
-        given = getattr(self.settings, self.searched)
-        candidates = self.candidates if given is None else [given]
+        candidates = [self.settings]
+        if self.searched and getattr(self.settings, self.searched) is None:
+            changes: list[dict[str, Any]] = [{self.searched: value} for value in self.candidates]
+            candidates = [replace(self.settings, **change) for change in changes]
         if not len(job.validation) or train.nnz * len(self._columns(job)) > _SEARCH_AFFORDED:
             candidates = candidates[:1]
         # liblinear works in float64, and would convert the rows again for every label.
         rows = csr_array((train.data.astype(np.float64), train.indices, train.indptr), shape=train.shape)
         tried = []
-        for candidate in candidates:
-            changes: dict[str, Any] = {self.searched: candidate}
-            settings = replace(self.settings, **changes)
+        for settings in candidates:
             tried.append((settings, self.fit_head(job, rows, settings)))
             job.progress(len(tried) / len(candidates))
         if len(tried) == 1:

@@ -20,6 +20,7 @@ from textverdict.models.spec import Spec, split_outside_brackets, unbracket
 
 S = TypeVar("S", bound="StackSettings")
 _USUAL_MEMBERS: dict[Family, str] = {"tfidf": "linear-svc", "transformer": "embedding"}
+_KINDS = ("linear-svc", "logistic", "naive-bayes", "nb-svm", "ridge", "boosting")
 # In validation examples: how firmly the weights are held near equal.
 _PULL_TO_EQUAL = 10.0
 
@@ -64,12 +65,17 @@ class CascadeSettings(StackSettings):
     )
 
 
+@dataclass(frozen=True)
+class AutoMlSettings(StackSettings):
+    trials: int = setting(8, "of the search, for each kind of learner", low=1)
+
+
 class _Combiner(Learner[S]):
     most_transformers: int
 
     def members(self, others: Sequence[Spec]) -> list[Spec]:
         if named := self.settings.named():
-            if any(entry_for(spec.name).family == "combined" for spec in named):
+            if any(entry_for(spec.name).has_members for spec in named):
                 raise InputError(
                     "A stack or cascade cannot be a member of another. Name its members instead."
                 )
@@ -169,6 +175,24 @@ class Cascade(_Combiner[CascadeSettings]):
             return {"ask_below": self.settings.ask_below}
         confidence = Calibration(job.multilabel).confidence(first)
         return {"ask_below": round(float(np.quantile(confidence, self.settings.share)), 6)}
+
+
+class AutoMl(_Combiner[AutoMlSettings]):
+    settings_type = AutoMlSettings
+
+    def members(self, others: Sequence[Spec]) -> list[Spec]:
+        return (
+            super().members(others)
+            if self.settings.members
+            else [Spec(name).tuned(self.settings.trials) for name in _KINDS]
+        )
+
+    def _choose_members(self, job: Job) -> list[str]:
+        if self.settings.members:
+            return super()._choose_members(job)
+        if not (names := [str(spec) for spec in self.members(()) if str(spec) in job.trained]):
+            raise UnavailableError("none of its members was trained")
+        return names
 
 
 def _fit_weights(answers: Floats, gold: Flags, multilabel: bool) -> list[float]:

@@ -190,6 +190,8 @@ class _Watcher(Generic[E]):
         answers = self._job.judge(logits)
         self._latest = _Checkpoint(answers.value(self._job.metric), answers, logits, {})
         self.curve.append([round(epoch, 2), round(loss, 4), round(self._latest.score, 4)])
+        if not final:
+            self._job.validated(len(self.curve), self._latest.score)
         self._epochs_without_gain += 1
         if self._latest.score > self._to_beat + self._recipe.least_gain:
             self._to_beat, self._epochs_without_gain = self._latest.score, 0

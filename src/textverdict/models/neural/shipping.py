@@ -30,6 +30,7 @@ class ShippingSettings(Settings):
 class Int8Check:
     passed: bool
     note: str
+    figures: dict[str, float] | None = None
 
 
 def texts_to_check(job: Job, float_seconds: float) -> int:
@@ -43,18 +44,21 @@ def check_int8(exact: Floats, quantised: Floats, job: Job) -> Int8Check:
         agreement = float(((exact > 0) == (quantised > 0)).all(axis=1).mean())
     else:
         agreement = float((exact.argmax(axis=1) == quantised.argmax(axis=1)).mean())
-    found = f"int8 gave the float model's labels on {agreement:.1%} of {len(exact):,} texts"
-    if agreement < LEAST_AGREEMENT:
-        return Int8Check(False, f"Kept in float32: {found}, short of {LEAST_AGREEMENT:.0%}.")
+    figures, loss = {"agreement": agreement}, None
     if validated := min(len(exact), len(job.validation)):
-        loss = paired_difference(
-            job.judge(exact[:validated]), job.judge(quantised[:validated]), job.metric, job.seed
+        before, after = job.judge(exact[:validated]), job.judge(quantised[:validated])
+        figures |= {"float32": before.value(job.metric), "int8": after.value(job.metric)}
+        loss = paired_difference(before, after, job.metric, job.seed)
+    found = f"the float model's labels on {agreement:.1%} of {len(exact):,} texts"
+    if agreement < LEAST_AGREEMENT:
+        return Int8Check(
+            False, f"Kept in float32, as int8 gave {found}, short of {LEAST_AGREEMENT:.0%}.", figures
         )
-        if loss.interval[0] > 0:
-            return Int8Check(
-                False, f"Kept in float32: int8 lost {100 * loss.difference:.1f} points on validation."
-            )
-    return Int8Check(True, f"Saved in int8: {found}.")
+    if loss and loss.interval[0] > 0:
+        return Int8Check(
+            False, f"Kept in float32, as int8 lost {100 * loss.difference:.1f} points on validation.", figures
+        )
+    return Int8Check(True, f"Saved in int8, which gave {found}.", figures)
 
 
 def finish_folder(
@@ -81,7 +85,10 @@ def finish_folder(
         f"{cut:,} training texts were over {limit} pieces, and kept their head and tail." if cut else "",
     ]
     training = replace(
-        training, precision="int8" if check.passed else "float32", notes=tuple(filter(None, notes)) or None
+        training,
+        precision="int8" if check.passed else "float32",
+        int8_check=check.figures,
+        notes=tuple(filter(None, notes)) or None,
     )
     return Fitted(
         "onnx",

@@ -1,0 +1,102 @@
+"""Getting a public data set's files: from a folder that the user keeps, the cache, or their source."""
+
+import csv
+import hashlib
+import io
+import logging
+import os
+import shutil
+import tarfile
+import tempfile
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+from textverdict.clock import uncounted
+from textverdict.data.public.catalogue import DATASETS, Download
+from textverdict.errors import InputError
+from textverdict.storage.cache import cache_folder
+
+FOLDER_VARIABLE = "TEXTVERDICT_DATASETS"
+_SPLIT_TEST = "test.csv"
+_PATIENCE_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+def public_files(name: str) -> tuple[Path, Path | None]:
+    """The training file or corpus, and the test file if there is one apart from it."""
+    if name not in DATASETS:
+        raise InputError(f"There is no dataset:{name}. The public data sets are {', '.join(DATASETS)}.")
+    data = DATASETS[name]
+    log.info(f"dataset:{name} is the work of {data.credit}. Terms: {data.terms}.")
+    test = _SPLIT_TEST if data.train.kind == "table-to-split" else data.test.name if data.test else None
+    if kept := os.environ.get(FOLDER_VARIABLE):
+        folder = Path(kept).expanduser() / data.folder
+        return _kept_file(folder / data.train.name), _kept_file(folder / test) if test else None
+    folder = cache_folder(f"datasets/{data.folder}")
+    for download in filter(None, (data.train, data.test)):
+        if not (folder / download.name).exists():
+            _fetch(download, folder)
+    return folder / data.train.name, folder / test if test else None
+
+
+def _kept_file(path: Path) -> Path:
+    for candidate in (path, path.with_name(f"{path.name}.gz")):
+        if candidate.exists():
+            return candidate
+    raise InputError(f"{FOLDER_VARIABLE} is set, but {path} is not there. Add it, or unset the variable.")
+
+
+def _fetch(download: Download, folder: Path) -> None:
+    log.info(f"Downloading {download.url}")
+    with uncounted(), tempfile.TemporaryDirectory(dir=folder) as scratch:
+        received, prepared = Path(scratch, "received"), Path(scratch, download.name)
+        try:
+            with urlopen(download.url, timeout=_PATIENCE_SECONDS) as response, received.open("wb") as file:
+                shutil.copyfileobj(response, file)
+            if download.kind == "tree":
+                digest = _keep_class_folders(received, download.root, prepared)
+            else:
+                digest = hashlib.sha256(received.read_bytes()).hexdigest()
+        except (OSError, HTTPException, EOFError, tarfile.TarError) as error:
+            raise InputError(
+                f"{download.url} cannot be had ({error}). Try again, "
+                f"or name a folder with a copy in {FOLDER_VARIABLE}."
+            ) from error
+        if digest != download.sha256:
+            raise InputError(
+                f"{download.url} is not the file that it was: its hash differs. Nothing was kept."
+            )
+        if download.kind == "table-to-split":
+            _split(received, prepared, folder / _SPLIT_TEST)
+        # The rename comes last, so that a file in the cache is whole.
+        (received if download.kind == "file" else prepared).replace(folder / download.name)
+
+
+def _keep_class_folders(archive: Path, root: str, target: Path) -> str:
+    digests = []
+    with tarfile.open(archive) as source, tarfile.open(target, "w:gz") as kept:
+        for member in source:
+            path = member.name.partition("/")[2]  # Below the folder named after the commit.
+            inner = path.removeprefix(root)
+            wanted = path.startswith(root) and inner.count("/") == 1 and not inner.startswith(("__", "."))
+            if wanted and inner.endswith(".txt") and member.isfile() and (file := source.extractfile(member)):
+                content = file.read()
+                digests.append(hashlib.sha256(content).hexdigest())
+                entry = tarfile.TarInfo(inner)
+                entry.size = len(content)
+                kept.addfile(entry, io.BytesIO(content))
+    return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()
+
+
+def _split(table: Path, train: Path, test: Path) -> None:
+    """The competition's own test labels are secret, so a quarter of its training rows stands in."""
+    from sklearn.model_selection import train_test_split
+
+    with table.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    parts = train_test_split(rows, test_size=0.25, random_state=0, stratify=[row[-1] for row in rows])
+    for path, part in zip((train, test), parts, strict=True):
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([header, *part])

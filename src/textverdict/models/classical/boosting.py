@@ -1,0 +1,130 @@
+"""`boosting`: LightGBM's gradient-boosted trees on TF-IDF features."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+
+from textverdict.arrays import Floats
+from textverdict.clock import now
+from textverdict.errors import InputError
+from textverdict.models.classical.features import choose_features, fit_features
+from textverdict.models.classical.linear import LinearSettings
+from textverdict.models.contract import Fitted, Job, Learner, Training
+from textverdict.models.settings import setting
+from textverdict.runtime.trees import import_lightgbm, safe_threads, trees_file
+
+_MOST_ROUNDS, _ROUNDS_WITHOUT_VALIDATION, _PATIENCE = 1500, 200, 40
+# Trees try every feature at every split, and a rare one seldom wins.
+_MOST_FEATURES = 20_000
+
+
+@dataclass(frozen=True)
+class BoostingSettings(LinearSettings):
+    characters: str | None = setting("none", "character n-grams, as 2-5, or none")
+    rounds: str | None = setting(
+        None, "trees per label, or for sets of labels one number each, joined by +; auto stops by validation"
+    )
+    rate: float = setting(0.1, "how much each tree counts", low=1e-4, high=1, search=(0.03, 0.3))
+    leaves: int = setting(31, "per tree, at most", low=2, high=4096, search=[7, 15, 31, 63])
+    leaf_rows: int = setting(3, "examples in a leaf, at least", low=1, search=[1, 3, 10])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rounds and not all(part.isdigit() and int(part) for part in self.rounds.split("+")):
+            raise InputError(f"rounds={self.rounds} is not valid: give a whole number from 1.")
+
+
+class Boosting(Learner[BoostingSettings]):
+    settings_type = BoostingSettings
+
+    def plan(self, job: Job) -> BoostingSettings:
+        import_lightgbm()
+        return choose_features(self.settings, job)
+
+    def fit(self, job: Job, folder: Path) -> Fitted:
+        fitted = fit_features(self.settings, job)
+        in_texts = np.bincount(fitted.train.indices, minlength=fitted.train.shape[1])
+        used = np.sort(np.argsort(-in_texts, kind="stable")[:_MOST_FEATURES])
+        train, validation = fitted.train[:, used], fitted.validation[:, used]
+        gold, held_out = job.targets, job.validation_targets
+        # A set of labels takes a forest per label; one forest serves single labels.
+        problems = (
+            list(zip(gold.T, held_out.T, strict=True))
+            if job.multilabel
+            else [(gold.argmax(1), held_out.argmax(1))]
+        )
+        given = [int(part) for part in self.settings.rounds.split("+")] if self.settings.rounds else [None]
+        rounds, cut_short = [], False
+        for index, (targets, checks) in enumerate(problems):
+            deadline = now() + job.allowance.seconds_left(0.001) * 0.9 / (len(problems) - index)
+            booster = self._boost(
+                job, train, targets, validation, checks, given[index % len(given)], deadline
+            )
+            cut_short |= now() > deadline
+            rounds.append(booster.best_iteration or max(booster.current_iteration(), 1))
+            trees_file(folder, index).write_text(booster.model_to_string(rounds[-1]), encoding="ascii")
+            job.progress((index + 1) / len(problems))
+        config = fitted.features.save(folder) | {
+            "used": used.tolist(),
+            "forests": len(problems),
+            "multilabel": job.multilabel,
+        }
+        training = Training(None, None, len(gold), "budget" if cut_short else "finished")
+        return Fitted("trees", config, replace(self.settings, rounds="+".join(map(str, rounds))), training)
+
+    def _boost(
+        self,
+        job: Job,
+        train: csr_array,
+        targets: Floats,
+        validation: csr_array,
+        checks: Floats,
+        rounds: int | None,
+        deadline: float,
+    ) -> Any:
+        lightgbm, settings = import_lightgbm(), self.settings
+        classes = 2 if job.multilabel else len(job.labels)
+        parameters = {
+            **(
+                {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
+            ),
+            "learning_rate": settings.rate,
+            "num_leaves": settings.leaves,
+            "min_data_in_leaf": settings.leaf_rows,
+            "min_data_in_bin": 1,
+            "feature_pre_filter": False,
+            "feature_fraction": 0.3,
+            "lambda_l2": 1.0,
+            "max_bin": 15,
+            "seed": job.seed % 2**31,
+            "deterministic": True,
+            "force_row_wise": True,
+            "num_threads": safe_threads(job.hardware.threads),
+            "verbosity": -1,
+        }
+        data = lightgbm.Dataset(
+            csr_matrix(train),
+            targets.astype(float),
+            weight=job.example_weights(settings.class_weights),
+            params=parameters,
+        )
+        watched = (
+            [data.create_valid(csr_matrix(validation), checks.astype(float), params=parameters)]
+            if len(checks) and not rounds
+            else []
+        )
+        booster = lightgbm.Booster(parameters, data)
+        for held_out in watched:
+            booster.add_valid(held_out, "validation")
+        lowest, best = np.inf, 0
+        for done in range(1, (rounds or (_MOST_ROUNDS if watched else _ROUNDS_WITHOUT_VALIDATION)) + 1):
+            booster.update()
+            if watched and (loss := booster.eval_valid()[0][2]) < lowest - 1e-5:
+                lowest, best = loss, done
+            if (watched and done - best >= _PATIENCE) or (not rounds and now() > deadline):
+                break
+        booster.best_iteration = best
+        return booster
