@@ -2,6 +2,7 @@
 
 import os
 import string
+import tempfile
 
 os.environ.update(HF_HUB_OFFLINE="1", OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
 
@@ -11,6 +12,10 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+_CACHE = tempfile.TemporaryDirectory(prefix="textverdict-tests-")
+os.environ["TEXTVERDICT_CACHE"] = _CACHE.name
+os.environ["HF_HOME"] = os.environ["HF_HUB_CACHE"] = f"{_CACHE.name}/no-encoders"
 
 
 @pytest.fixture(scope="session")

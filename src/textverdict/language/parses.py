@@ -1,9 +1,10 @@
 """Dependency parses of words that are already split."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
-from importlib.util import find_spec
+from functools import cached_property
+from importlib.metadata import PackageNotFoundError, distribution, version
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +30,17 @@ def default_parser(language: Language) -> str:
     return f"{language.code}_core_{'web' if language.code in ('en', 'zh') else 'news'}_sm"
 
 
+def _is_installed(name: str) -> bool:
+    """As spaCy decides it: by the package's metadata, so being importable is not enough."""
+    try:
+        distribution(name)
+    except (PackageNotFoundError, ValueError):
+        return False
+    return True
+
+
 def require_pipeline(name: str, setting: str = "parser") -> None:
-    if not Path(name, "config.cfg").is_file() and not (name.isidentifier() and find_spec(name)):
+    if not Path(name, "config.cfg").expanduser().is_file() and not _is_installed(name):
         without = (
             f", or set parser={NO_PARSER} to link each word to its neighbours" if setting == "parser" else ""
         )
@@ -45,8 +55,8 @@ def load_pipeline(name: str, setting: str = "parser") -> Any:
     import spacy
 
     try:
-        return spacy.load(name, exclude=_UNUSED)
-    except (OSError, ValueError, AttributeError, TypeError) as error:
+        return spacy.load(name if _is_installed(name) else Path(name).expanduser(), exclude=_UNUSED)
+    except (OSError, ValueError, AttributeError, TypeError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UnavailableError(
             f"spaCy {version('spacy')} cannot load {name} ({cause}). Give another {setting}."
@@ -67,6 +77,14 @@ class Parser:
             return NO_PARSER
         return "{lang}_{name} {version}".format(**self._pipeline.meta)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """All that a parse depends on. It covers the weights, as home-made pipelines share one version."""
+        if self._pipeline is None:
+            return NO_PARSER
+        weights = hashlib.sha256(self._pipeline.to_bytes(exclude=["vocab", "tokenizer"])).hexdigest()
+        return f"{self.version}, spaCy {version('spacy')}, {weights}"
+
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Parse]:
         if self._pipeline is None:
             return [
@@ -80,8 +98,9 @@ class Parser:
             documents = self._pipeline.pipe(
                 Doc(self._pipeline.vocab, words=list(words)) for words in sentences
             )
+            # Some pipelines give only the coarse part of speech.
             return [
-                Parse([w.head.i for w in doc], [w.dep_ for w in doc], [w.tag_ for w in doc])
+                Parse([w.head.i for w in doc], [w.dep_ for w in doc], [w.tag_ or w.pos_ for w in doc])
                 for doc in documents
             ]
 

@@ -1,4 +1,4 @@
-"""Aspects in their sentences, as the aspect networks take them."""
+"""What an aspect network is given: its parts, and aspects in their sentences."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,11 +12,29 @@ from torch.nn.utils.rnn import pad_sequence
 
 from textverdict.data.dataset import Aspect, Item
 from textverdict.language.parses import Parse, Parser
-from textverdict.language.words import words_around
+from textverdict.language.words import BLANK, kind_of, words_around
+from textverdict.models.neural.encoder import Encoder
 from textverdict.models.neural.word_vectors import WordVectors
 from textverdict.runtime.pieces import Pieces, PieceSplitter
 
 _PIECES_PER_WORD = 12
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What an architecture is built from. Its settings' base classes say which parts it gets."""
+
+    labels: int
+    vector_width: int = 0
+    pretrained: Encoder | None = None
+    # The parts of speech and arc labels of the training parses, as each pipeline has its own.
+    tags: tuple[str, ...] = ()
+    relations: tuple[str, ...] = ()
+
+    @property
+    def encoder(self) -> Encoder:
+        assert self.pretrained is not None, "this network's settings are no EncoderRecipe"
+        return self.pretrained
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +99,8 @@ class Preparer:
                 excess, low = excess - costs[low], low + 1
             else:
                 excess, high = excess - costs[high - 1], high - 1
-        truncated = bool(text[: spans[low][0]].strip() or text[spans[high - 1][1] :].strip())
+        left_out = chain(text[: spans[low][0]], text[spans[high - 1][1] :])
+        truncated = any(kind_of(character) != BLANK for character in left_out)
         return AspectExample(words[low:high], start - low, end - low, pieces[low:high], truncated)
 
 
@@ -119,6 +138,23 @@ class AspectBatch:
         assert self._vectors is not None, "this network's settings name no word vectors"
         return self.padded(self._vectors.lookup(example.words) for example in self.examples)
 
+    @property
+    def aspect_lengths(self) -> Tensor:
+        return self.ends - self.starts
+
+    @cached_property
+    def aspect_vectors(self) -> Tensor:
+        """(batch, aspect words, width)"""
+        return self.padded(
+            vectors[e.start : e.end] for vectors, e in zip(self.word_vectors, self.examples, strict=True)
+        )
+
+    @cached_property
+    def offsets(self) -> Tensor:
+        """(batch, words): negative before the aspect, 0 inside it, positive after it."""
+        before, after = self.positions - self.starts[:, None], self.positions - self.ends[:, None] + 1
+        return before.clamp(max=0) + after.clamp(min=0)
+
     @cached_property
     def parses(self) -> list[Parse]:
         parses = [example.parse for example in self.examples if example.parse]
@@ -140,6 +176,34 @@ class AspectBatch:
             self.splitter.pair(list(chain(*e.pieces)), list(chain(*e.pieces[e.start : e.end])))
             for e in self.examples
         ]
+
+    @cached_property
+    def sentences(self) -> list[Pieces]:
+        """The sentence alone. Its pieces stand where they do in the pair."""
+        return [self.splitter.single(list(chain(*e.pieces))) for e in self.examples]
+
+    @cached_property
+    def aspects(self) -> list[Pieces]:
+        """The aspect alone."""
+        return [self.splitter.single(list(chain(*e.pieces[e.start : e.end]))) for e in self.examples]
+
+    @cached_property
+    def piece_places(self) -> Tensor:
+        """(batch, pieces): where the sentence's own pieces stand in the encoder's input."""
+        opening = len(self.splitter.opening)
+        return self.padded(torch.arange(len(example)) + opening for example in self.examples)
+
+    @cached_property
+    def word_pieces(self) -> Tensor:
+        """(batch, words, pieces): whether the word holds that one of `piece_places`."""
+        # Counted from 1, so that padding belongs to no word.
+        owners = self.padded([n for n, ids in enumerate(e.pieces, 1) for _ in ids] for e in self.examples)
+        return owners[:, None, :] == self.positions[:, None] + 1
+
+    @cached_property
+    def is_aspect_piece(self) -> Tensor:
+        """(batch, pieces)"""
+        return (self.word_pieces & self.is_aspect[:, :, None]).any(1)
 
     @cached_property
     def first_pieces(self) -> Tensor:

@@ -1,102 +1,47 @@
-"""Training, saving and running any aspect network. An architecture gives only its settings and its layers."""
+"""Training any aspect network. An architecture gives only its settings and its layers."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
-from torch import Tensor, nn
+from torch import nn
 
-from textverdict.data.dataset import Item
-from textverdict.errors import InputError
-from textverdict.language.parses import NO_PARSER, Parser, default_parser, require_pipeline
-from textverdict.models.catalogue import CATALOGUE, learner_type
+from textverdict.language.parses import NO_PARSER, default_parser, require_pipeline
+from textverdict.models.catalogue import CATALOGUE
 from textverdict.models.contract import Fitted, Job, Learner
-from textverdict.models.neural.aspect_inputs import AspectBatch, AspectExample, Preparer
+from textverdict.models.neural.aspect_inputs import AspectBatch, AspectExample, Parts
+from textverdict.models.neural.aspect_model import AspectScorer, OverExamples, preparer_for, save_network
+from textverdict.models.neural.aspect_settings import (
+    AspectRecipe,
+    WithParser,
+    WithWordVectors,
+    reads_an_encoder,
+)
 from textverdict.models.neural.defaults import Size, encoder_to_fine_tune
-from textverdict.models.neural.encoder import FOLDER, Encoder, load_splitter, require_encoder
+from textverdict.models.neural.encoder import Encoder, load_splitter, require_encoder
 from textverdict.models.neural.hub import EncoderFiles, fetch_encoder
 from textverdict.models.neural.loop import Afterwards, Outcome, train_network
 from textverdict.models.neural.machine import Machine
-from textverdict.models.neural.recipe import EncoderRecipe, Recipe, usual_encoder_rate
-from textverdict.models.neural.step import encoder_of, network_outputs
+from textverdict.models.neural.parse_cache import CachedParser
+from textverdict.models.neural.recipe import EncoderRecipe, usual_encoder_rate
+from textverdict.models.neural.step import encoder_of
 from textverdict.models.neural.word_vectors import (
     FROM_ENCODER,
     ListedVectors,
     PieceVectors,
     WordVectors,
-    load_word_vectors,
     require_word_vectors,
 )
-from textverdict.models.settings import Settings, setting
-from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.pieces import PieceSplitter
-from textverdict.runtime.scorers import Output
 
-_WEIGHTS, _PARSER = "network.safetensors", "parser"
-_EPOCHS_TO_TRAIN_WELL = 4
-
-
-@dataclass(frozen=True)
-class AspectRecipe(Recipe):
-    max_length: int = setting(
-        128, "pieces, or words without an encoder; a longer text is cropped around the aspect", low=16
-    )
-    lowercase: bool = setting(True, "lower-case the text")
-
-
-@dataclass(frozen=True)
-class WithWordVectors(Settings):
-    word_vectors: str = setting(
-        FROM_ENCODER, "encoder, a spaCy pipeline with vectors, or a GloVe, word2vec or fastText text file"
-    )
-    encoder: str | None = setting(None, "a Hugging Face id or a folder; auto goes by language and budget")
-
-
-@dataclass(frozen=True)
-class WithParser(Settings):
-    parser: str | None = setting(
-        None, "a spaCy pipeline's name or folder, or none to link each word to its neighbours"
-    )
-
+__all__ = ["AspectLearner", "AspectScorer"]
 
 S = TypeVar("S", bound=AspectRecipe)
-
-
-@dataclass(frozen=True)
-class Parts:
-    """What an architecture is built from. Its settings' base classes say which parts it gets."""
-
-    labels: int
-    vector_width: int = 0
-    pretrained: Encoder | None = None
-
-    @property
-    def encoder(self) -> Encoder:
-        assert self.pretrained is not None, "this network's settings are no EncoderRecipe"
-        return self.pretrained
-
-
-class _OverExamples(nn.Module):
-    """An architecture as the loop calls it: on a list of examples."""
-
-    def __init__(
-        self,
-        network: nn.Module,
-        splitter: PieceSplitter | None,
-        vectors: WordVectors | None,
-        device: torch.device,
-    ) -> None:
-        super().__init__()
-        self.network, self._context = network.to(device), (splitter, vectors, device)
-
-    def forward(self, examples: Sequence[AspectExample]) -> Tensor:
-        logits: Tensor = self.network(AspectBatch(examples, *self._context))
-        return logits
+_EPOCHS_TO_TRAIN_WELL = 4
 
 
 class AspectLearner(Learner[S]):
@@ -120,7 +65,7 @@ class AspectLearner(Learner[S]):
             chosen["parser"] = settings.parser or default_parser(job.language)
             if chosen["parser"] != NO_PARSER:
                 require_pipeline(chosen["parser"])
-        if _reads_an_encoder(settings) and not getattr(settings, "encoder", None):
+        if reads_an_encoder(settings) and not getattr(settings, "encoder", None):
             epochs = (
                 min(settings.epochs or 1, _EPOCHS_TO_TRAIN_WELL) if isinstance(settings, EncoderRecipe) else 0
             )
@@ -130,26 +75,30 @@ class AspectLearner(Learner[S]):
     def fit(self, job: Job, folder: Path) -> Fitted:
         machine, settings = Machine.of(job.hardware), self.settings
         with machine.working():
-            files = fetch_encoder(getattr(settings, "encoder", "")) if _reads_an_encoder(settings) else None
+            files = fetch_encoder(getattr(settings, "encoder", "")) if reads_an_encoder(settings) else None
             torch.manual_seed(job.seed)
             source, splitter = (Encoder.load(files.folder), load_splitter(files)) if files else (None, None)
             encoder = source if isinstance(settings, EncoderRecipe) else None
             parser_name = getattr(settings, "parser", None)
             parser = (
-                job.sharing(("parser", parser_name), lambda: Parser(parser_name)) if parser_name else None
+                job.sharing(("parser", parser_name), lambda: CachedParser(parser_name))
+                if parser_name
+                else None
             )
-            preparer = _preparer(settings, encoder, splitter, parser)
+            preparer = preparer_for(settings, encoder, splitter, parser)
             parses = job.sharing(("parses", parser_name), dict[Any, Any])
             train, validation = (
                 preparer.examples(part.items(), parses) for part in (job.train, job.validation)
             )
             vectors = self._word_vectors(source, splitter, train)
+            tags = tuple(sorted({tag for e in train if e.parse for tag in e.parse.tags}))
+            relations = tuple(sorted({label for e in train if e.parse for label in e.parse.relations}))
 
             torch.manual_seed(job.seed)
-            parts = Parts(len(job.labels), vectors.table.shape[1] if vectors else 0, encoder)
-            runner = _OverExamples(self.network_type(settings, parts), splitter, vectors, machine.device)
+            parts = Parts(len(job.labels), vectors.table.shape[1] if vectors else 0, encoder, tags, relations)
+            runner = OverExamples(self.network_type(settings, parts), splitter, vectors, machine.device)
             outcome = self._train(runner, files, splitter, train, validation, job, machine)
-        _save(runner.network, folder, splitter, vectors, parser)
+        save_network(runner.network, folder, splitter, vectors, parser)
         cut = sum(example.truncated for example in train)
         notes = (f"{cut:,} training texts were cropped around their aspects.",) if cut else None
         config = {
@@ -163,6 +112,8 @@ class AspectLearner(Learner[S]):
             "labels": len(job.labels),
             "unknown_piece": splitter.unknown if splitter else None,
             "parser": parser.version if parser else None,
+            "tags": list(tags),
+            "relations": list(relations),
         }
         logits = outcome.validation_logits if len(outcome.validation_logits) == len(validation) else None
         training = replace(outcome.training, notes=notes)
@@ -188,7 +139,7 @@ class AspectLearner(Learner[S]):
 
     def _train(
         self,
-        runner: _OverExamples,
+        runner: OverExamples,
         files: EncoderFiles | None,
         splitter: PieceSplitter | None,
         train: list[AspectExample],
@@ -214,73 +165,3 @@ class AspectLearner(Learner[S]):
             return train_network(
                 runner, train, validation, replace(self.settings, **rate), job, machine, afterwards
             )
-
-
-def _reads_an_encoder(settings: AspectRecipe) -> bool:
-    return isinstance(settings, EncoderRecipe) or getattr(settings, "word_vectors", None) == FROM_ENCODER
-
-
-def _preparer(
-    settings: AspectRecipe, encoder: Encoder | None, splitter: PieceSplitter | None, parser: Parser | None
-) -> Preparer:
-    if encoder is None:
-        return Preparer(settings.max_length, None, parser, settings.lowercase)
-    return Preparer(min(settings.max_length, encoder.reach), splitter, parser, settings.lowercase)
-
-
-def _own_weights(network: nn.Module) -> dict[str, Tensor]:
-    """All but the encoder's, which has a folder of its own."""
-    prefixes = tuple(f"{name}." for name, module in network.named_modules() if isinstance(module, Encoder))
-    return {name: weights for name, weights in network.state_dict().items() if not name.startswith(prefixes)}
-
-
-def _save(
-    network: nn.Module,
-    folder: Path,
-    splitter: PieceSplitter | None,
-    vectors: WordVectors | None,
-    parser: Parser | None,
-) -> None:
-    save_file(
-        {name: weights.cpu().clone() for name, weights in _own_weights(network).items()}, folder / _WEIGHTS
-    )
-    for part in (encoder_of(network), splitter, vectors):
-        if part is not None:
-            part.save(folder)
-    if parser:
-        parser.save(folder / _PARSER)
-
-
-class AspectScorer:
-    def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
-        kind: Any = learner_type(config["network"])
-        settings = from_json(kind.settings_type, config["settings"])
-        self._machine, self._labels = Machine.of(hardware), config["labels"]
-        splitter = (
-            PieceSplitter.load(folder, config["unknown_piece"]) if _reads_an_encoder(settings) else None
-        )
-        vectors = None
-        if isinstance(settings, WithWordVectors):
-            vectors = load_word_vectors(folder, splitter if settings.word_vectors == FROM_ENCODER else None)
-        parser = None
-        if config["parser"]:
-            parser = Parser(NO_PARSER if config["parser"] == NO_PARSER else str(folder / _PARSER))
-        with self._machine.working():
-            encoder = Encoder.load(folder / FOLDER) if isinstance(settings, EncoderRecipe) else None
-            network = kind.network_type(
-                settings, Parts(self._labels, vectors.table.shape[1] if vectors else 0, encoder)
-            )
-        stored = load_file(folder / _WEIGHTS)
-        if differing := stored.keys() ^ _own_weights(network).keys():
-            raise InputError(
-                f"{folder / _WEIGHTS} does not fit {config['network']}: {min(differing)} differs."
-            )
-        network.load_state_dict(stored, strict=False)
-        self._preparer = _preparer(settings, encoder, splitter, parser)
-        self._runner = _OverExamples(network, splitter, vectors, self._machine.device)
-
-    def score(self, items: Sequence[Item]) -> Output:
-        examples = self._preparer.examples(items)
-        with self._machine.working():
-            logits = network_outputs(self._runner, examples, self._labels)
-        return Output(logits, np.array([example.truncated for example in examples], dtype=bool))

@@ -19,14 +19,9 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.errors import InputError
-from textverdict.models.neural.aspect_inputs import AspectBatch
-from textverdict.models.neural.aspect_learner import (
-    AspectLearner,
-    AspectRecipe,
-    Parts,
-    WithParser,
-    WithWordVectors,
-)
+from textverdict.models.neural.aspect_inputs import AspectBatch, Parts
+from textverdict.models.neural.aspect_learner import AspectLearner
+from textverdict.models.neural.aspect_settings import AspectRecipe, WithParser, WithWordVectors
 from textverdict.models.neural.dropout import Dropout
 from textverdict.models.neural.layers import Recurrent, initialise, masked_mean
 from textverdict.models.neural.recipe import EncoderRecipe

@@ -1,30 +1,19 @@
 """BERT-SPC (Song et al. 2019): a linear layer on the pooled vector of the sentence and aspect as a pair."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from torch import Tensor, nn
 
-from textverdict.models.neural.aspect_inputs import AspectBatch
-from textverdict.models.neural.aspect_learner import AspectLearner, AspectRecipe, Parts
+from textverdict.models.neural.aspect_inputs import AspectBatch, Parts
+from textverdict.models.neural.aspect_learner import AspectLearner
+from textverdict.models.neural.aspect_settings import RecipeB
 from textverdict.models.neural.dropout import Dropout
 from textverdict.models.neural.layers import initialise
-from textverdict.models.neural.recipe import EncoderRecipe
 from textverdict.models.settings import setting
 
 
 @dataclass(frozen=True)
-class BertSpcSettings(AspectRecipe, EncoderRecipe):
-    """The recipe of ABSA-PyTorch, the implementation that the BERT4GCN paper compares with."""
-
-    epochs: int | None = 20
-    batch_size: int | None = 16
-    rate: float = 2e-5
-    optimiser: Literal["adamw", "adam", "adamax"] = "adam"
-    schedule: Literal["linear", "constant"] = "constant"
-    clip: float = 0.0
-    patience: int = 5
-    max_length: int = 85
+class BertSpcSettings(RecipeB):
     dropout: float = setting(0.1, "on the pooled vector", low=0, high=0.95)
 
 

@@ -1,0 +1,110 @@
+"""An aspect network with all that it needs around it: running it, saving it and loading it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from textverdict.data.dataset import Item
+from textverdict.errors import InputError
+from textverdict.language.parses import NO_PARSER, Parser
+from textverdict.models.catalogue import learner_type
+from textverdict.models.neural.aspect_inputs import AspectBatch, AspectExample, Parts, Preparer
+from textverdict.models.neural.aspect_settings import AspectRecipe, WithWordVectors, reads_an_encoder
+from textverdict.models.neural.encoder import FOLDER, Encoder
+from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.recipe import EncoderRecipe
+from textverdict.models.neural.step import encoder_of, network_outputs
+from textverdict.models.neural.word_vectors import FROM_ENCODER, WordVectors, load_word_vectors
+from textverdict.records import from_json
+from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.pieces import PieceSplitter
+from textverdict.runtime.scorers import Output
+
+_WEIGHTS, _PARSER = "network.safetensors", "parser"
+
+
+class OverExamples(nn.Module):
+    """An architecture as the loop calls it: on a list of examples."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        splitter: PieceSplitter | None,
+        vectors: WordVectors | None,
+        device: torch.device,
+    ) -> None:
+        super().__init__()
+        self.network, self._context = network.to(device), (splitter, vectors, device)
+
+    def forward(self, examples: Sequence[AspectExample]) -> Tensor:
+        logits: Tensor = self.network(AspectBatch(examples, *self._context))
+        return logits
+
+
+def preparer_for(
+    settings: AspectRecipe, encoder: Encoder | None, splitter: PieceSplitter | None, parser: Parser | None
+) -> Preparer:
+    if encoder is None:
+        return Preparer(settings.max_length, None, parser, settings.lowercase)
+    return Preparer(min(settings.max_length, encoder.reach), splitter, parser, settings.lowercase)
+
+
+def _own_weights(network: nn.Module) -> dict[str, Tensor]:
+    """All but the encoder's, which has a folder of its own."""
+    prefixes = tuple(f"{name}." for name, module in network.named_modules() if isinstance(module, Encoder))
+    return {name: weights for name, weights in network.state_dict().items() if not name.startswith(prefixes)}
+
+
+def save_network(
+    network: nn.Module,
+    folder: Path,
+    splitter: PieceSplitter | None,
+    vectors: WordVectors | None,
+    parser: Parser | None,
+) -> None:
+    save_file(
+        {name: weights.cpu().clone() for name, weights in _own_weights(network).items()}, folder / _WEIGHTS
+    )
+    for part in (encoder_of(network), splitter, vectors):
+        if part is not None:
+            part.save(folder)
+    if parser:
+        parser.save(folder / _PARSER)
+
+
+class AspectScorer:
+    def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
+        kind: Any = learner_type(config["network"])
+        settings = from_json(kind.settings_type, config["settings"])
+        self._machine, self._labels = Machine.of(hardware), config["labels"]
+        splitter = PieceSplitter.load(folder, config["unknown_piece"]) if reads_an_encoder(settings) else None
+        vectors = None
+        if isinstance(settings, WithWordVectors):
+            vectors = load_word_vectors(folder, splitter if settings.word_vectors == FROM_ENCODER else None)
+        parser = None
+        if config["parser"]:
+            parser = Parser(NO_PARSER if config["parser"] == NO_PARSER else str(folder / _PARSER))
+        with self._machine.working():
+            encoder = Encoder.load(folder / FOLDER) if isinstance(settings, EncoderRecipe) else None
+            tags, relations = (tuple(config.get(key, ())) for key in ("tags", "relations"))
+            parts = Parts(self._labels, vectors.table.shape[1] if vectors else 0, encoder, tags, relations)
+            network = kind.network_type(settings, parts)
+        stored = load_file(folder / _WEIGHTS)
+        if differing := stored.keys() ^ _own_weights(network).keys():
+            raise InputError(
+                f"{folder / _WEIGHTS} does not fit {config['network']}: {min(differing)} differs."
+            )
+        network.load_state_dict(stored, strict=False)
+        self._preparer = preparer_for(settings, encoder, splitter, parser)
+        self._runner = OverExamples(network, splitter, vectors, self._machine.device)
+
+    def score(self, items: Sequence[Item]) -> Output:
+        examples = self._preparer.examples(items)
+        with self._machine.working():
+            logits = network_outputs(self._runner, examples, self._labels)
+        return Output(logits, np.array([example.truncated for example in examples], dtype=bool))
