@@ -75,6 +75,15 @@ _QUICK = {
     "patience": "0",
     "dropout": "0.1",
     "units": "16",
+    "trials": "2",
+    "leaf_rows": "1",
+    "reader_layers": "1",
+    "tag_width": "4",
+    "exchanges": "1",
+    "graph_layers": "1",
+    "inner_dropout": "0",
+    "classifier_width": "32",
+    "pooling": "mean",
     "plain_norm_start": "true",
 }
 

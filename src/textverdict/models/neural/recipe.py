@@ -1,7 +1,7 @@
 """The settings of the training loop, and the optimiser and schedule that they describe."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
 from torch import nn
@@ -14,6 +14,9 @@ _BASE_WIDTH = 768
 
 @dataclass(frozen=True)
 class Recipe(Settings):
+    # adamw always spares biases and the encoder's own LayerNorms.
+    decays_new_norms: ClassVar[bool] = True
+
     epochs: int | None = setting(None, "passes over the training rows", low=1)
     steps: int | None = setting(
         None, "the length of the schedule, in place of epochs; a budget sets it", low=1
@@ -62,7 +65,8 @@ def make_optimiser(network: nn.Module, encoder: Encoder | None, recipe: Recipe) 
         if weights.requires_grad:
             is_encoder = weights in pretrained
             rate = getattr(recipe, "encoder_rate", None) if is_encoder else recipe.rate
-            exempt = recipe.optimiser == "adamw" and ("bias" in name or (is_encoder and weights.ndim == 1))
+            spared_norm = weights.ndim == 1 and (is_encoder or not recipe.decays_new_norms)
+            exempt = recipe.optimiser == "adamw" and ("bias" in name or spared_norm)
             groups.setdefault((rate or 0.0, 0.0 if exempt else recipe.weight_decay), []).append(weights)
     options = [
         {"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()

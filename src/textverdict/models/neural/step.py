@@ -54,7 +54,10 @@ class Stepper(Generic[E]):
                     logits, self._targets[part], reduction="none"
                 ).sum(1)
             else:
-                losses = functional.cross_entropy(logits, self._targets[part], reduction="none")
+                smoothing = getattr(self._recipe, "label_smoothing", 0.0)
+                losses = functional.cross_entropy(
+                    logits, self._targets[part], reduction="none", label_smoothing=smoothing
+                )
             loss = (losses * self._weights[part]).sum() / len(batch)
             loss.backward()  # type: ignore[no-untyped-call]
             total += loss.detach()
