@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import re
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -62,8 +64,10 @@ class ListedVectors:
 
     @classmethod
     def read(cls, source: str, training_words: Collection[str]) -> "ListedVectors":
-        entries = _file_entries if Path(source).is_file() else _pipeline_entries
-        kept = dict(entries(source, training_words))
+        entries = _file_entries if Path(source).expanduser().is_file() else _pipeline_entries
+        kept: dict[str, Floats] = {}
+        for word, vector in entries(source, training_words):
+            kept.setdefault(word, vector)
         if not kept:
             raise InputError(f"{source} holds no word vectors. Give a GloVe, word2vec or fastText text file.")
         vectors = list(kept.values())
@@ -78,9 +82,10 @@ class ListedVectors:
 
 
 def require_word_vectors(source: str) -> None:
-    if source == FROM_ENCODER or Path(source).is_file():
+    path = Path(source).expanduser()
+    if source == FROM_ENCODER or path.is_file():
         return
-    if not source.isidentifier() and not Path(source).is_dir():
+    if not source.isidentifier() and not path.is_dir():
         raise UnavailableError(f"The word vector file {source} does not exist. Check the path.")
     require_pipeline(source, "word_vectors")
 
@@ -94,23 +99,44 @@ def load_word_vectors(folder: Path, splitter: PieceSplitter | None) -> WordVecto
 
 def _file_entries(source: str, wanted: Collection[str]) -> Iterator[tuple[str, Floats]]:
     width = 0
-    with (gzip.open if source.endswith(".gz") else open)(
-        source, "rt", encoding="utf-8-sig", errors="replace"
-    ) as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.strip() or (number == 1 and all(part.isdigit() for part in line.split())):
-                continue  # word2vec and fastText open with the table's size.
-            width = width or len(line.split()) - 1
-            if number <= _COMMON_WORDS_KEPT or line.partition(" ")[0] in wanted:
-                # From the right, as a few of GloVe's words hold spaces.
-                word, *values = line.rstrip().rsplit(" ", width)
-                try:
-                    yield word, np.array(values, dtype=np.float32).reshape(max(width, 1))
-                except ValueError:
-                    raise InputError(
-                        f"Line {number} of {source} is not a word and its numbers. "
-                        "Give a text file of word vectors."
-                    ) from None
+    for number, line in enumerate(_lines(source), 1):
+        if number == 1 and (size := re.fullmatch(r"\d+ (\d+)\s*", line)):
+            width = int(size[1])  # word2vec and fastText open with the table's size.
+        elif line.strip() and (number <= _COMMON_WORDS_KEPT or line.partition(" ")[0] in wanted):
+            width = width or _count_final_numbers(line)
+            # From the right, as a few of GloVe's words hold spaces.
+            word, *values = line.rstrip().rsplit(" ", width)
+            try:
+                vector = np.array(values, dtype=np.float64).reshape(max(width, 1))
+                if not (np.abs(vector) <= np.finfo(np.float16).max).all():
+                    raise ValueError("not finite once stored")
+            except ValueError:
+                raise InputError(
+                    f"Line {number} of {source} is not a word and its numbers. "
+                    "Give a text file of word vectors."
+                ) from None
+            yield word, vector.astype(np.float32)
+
+
+def _lines(source: str) -> Iterator[str]:
+    try:
+        with (gzip.open if source.endswith(".gz") else open)(
+            Path(source).expanduser(), "rt", encoding="utf-8-sig", errors="replace"
+        ) as lines:
+            yield from lines
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{source} cannot be read ({error}). Give a text file of word vectors.") from error
+
+
+def _count_final_numbers(line: str) -> int:
+    """The first part is the word, even where it is a number."""
+    parts = line.rstrip().split(" ")[1:]
+    for count, part in enumerate(reversed(parts)):
+        try:
+            float(part)
+        except ValueError:
+            return count
+    return len(parts)
 
 
 def _pipeline_entries(source: str, wanted: Collection[str]) -> Iterator[tuple[str, Floats]]:
