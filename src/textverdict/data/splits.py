@@ -144,8 +144,9 @@ def _holdout(dealer: Dealer, test: Dataset | None, validation: Dataset | None) -
     data = dealer.data
     if test is None:
         dealer.require_groups(2)
+    can_validate = validation is None and dealer.group_count > 1 + (test is None)
     held = (
-        validation_share(data) if validation is None else 0.0,
+        validation_share(data) if can_validate else 0.0,
         min(0.2, 20_000 / data.examples) if test is None else 0.0,
     )
     shares = (1 - sum(held), *held)

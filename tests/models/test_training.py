@@ -1,0 +1,156 @@
+"""The loop: budgets, checkpoints and the int8 check."""
+
+import numpy as np
+import pytest
+import torch
+import toy
+
+import textverdict as tv
+from textverdict import clock
+from textverdict.errors import TooCostlyError
+from textverdict.language.detect import detect_language
+from textverdict.models.contract import Allowance, Job
+from textverdict.models.neural import machine as machine_module
+from textverdict.models.neural import step
+from textverdict.models.neural.defaults import encoder_to_fine_tune, frozen_encoder
+from textverdict.models.neural.loop import Afterwards, train_network
+from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.recipe import Recipe, rate_factor
+from textverdict.models.neural.shipping import check_int8
+from textverdict.runtime.hardware import Hardware
+
+DATA = toy.dataset("text", toy.FRAMES)
+EXAMPLES = [[row] for row in range(len(DATA))]
+CPU = Machine(torch.device("cpu"), False, 1)
+
+
+def job(data=DATA, **more):
+    return Job(
+        data, data, data.labels, "accuracy", detect_language(data.texts), 0, Hardware(1, "cpu"), **more
+    )
+
+
+class Table(torch.nn.Module):
+    """Logits by row number. A training call takes a second, or as `pace` says, on a clock of its own."""
+
+    def __init__(self, pace=lambda calls: 1.0):
+        super().__init__()
+        self.logits = torch.nn.Parameter(torch.zeros(len(DATA), 3))
+        self.pace, self.calls, self.time = pace, 0, 0.0
+
+    def forward(self, examples):
+        if self.training:
+            self.calls += 1
+            self.time += self.pace(self.calls)
+        return torch.nn.functional.dropout(self.logits[[row for (row,) in examples]], 0.2, self.training)
+
+
+def train(network, recipe, **more):
+    return train_network(network, EXAMPLES, EXAMPLES, recipe, job(**more), CPU, Afterwards(0, 0))
+
+
+@pytest.mark.parametrize("slows_down", [False, True])
+def test_a_budget_is_kept_and_its_plan_replays(monkeypatch, slows_down):
+    network = Table(lambda calls: 2.0 if slows_down and calls > 20 else 1.0)
+    monkeypatch.setattr(clock.time, "monotonic", lambda: network.time)
+    outcome = train(
+        network, Recipe(epochs=50, batch_size=8, rate=0.1), allowance=Allowance(clock.now() + 100)
+    )
+    assert 60 < network.time <= 100
+    assert outcome.training.stopped_by == "budget"
+    assert (outcome.recipe.stop_after is not None) == slows_down
+
+    replayed = Table()
+    train(replayed, outcome.recipe)
+    assert torch.equal(replayed.logits, network.logits)
+
+
+def test_a_budget_too_small_to_learn_in_is_refused(monkeypatch):
+    network = Table()
+    monkeypatch.setattr(clock.time, "monotonic", lambda: network.time)
+    with pytest.raises(TooCostlyError):
+        train(network, Recipe(epochs=5, batch_size=8), allowance=Allowance(clock.now() + 6))
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "spoilt", "kept"), [("last", 2, "last"), ("last", 30, "earlier"), ("best", 2, "earlier")]
+)
+def test_the_last_epoch_stays_unless_clearly_worse(checkpoint, spoilt, kept):
+    network = Table()
+
+    def spoil(fraction):
+        if fraction == 1:
+            network.logits.data[:spoilt] *= -1
+
+    outcome = train(network, Recipe(epochs=6, rate=0.1, checkpoint=checkpoint), progress=spoil)
+    scores = [score for _, _, score in outcome.training.curve]
+    right = (network.logits.argmax(1).numpy() == job().targets.argmax(1)).mean()
+    assert scores[-1] < max(scores)
+    assert right == pytest.approx(scores[-1] if kept == "last" else max(scores), abs=1e-4)
+
+
+def test_patience_ends_training():
+    outcome = train(Table(), Recipe(epochs=50, rate=0.0, patience=3))
+    assert (outcome.training.stopped_by, outcome.training.epochs) == ("patience", 4)
+
+
+def test_the_schedule_rises_and_falls():
+    assert [rate_factor(Recipe(warmup=0.2), done, 10) for done in (0, 1, 2, 6, 9)] == pytest.approx(
+        [1 / 3, 2 / 3, 1, 0.5, 1 / 8]
+    )
+
+
+def test_a_batch_cut_up_to_fit_memory_gives_the_same_step(monkeypatch):
+    def stepped():
+        torch.manual_seed(0)
+        network = torch.nn.Sequential(
+            torch.nn.Embedding(len(DATA), 4), torch.nn.Flatten(), torch.nn.Linear(4, 3)
+        )
+        network.register_forward_pre_hook(lambda _, given: torch.tensor(given[0]))
+        return step.Stepper(network, EXAMPLES, Recipe(), job(), CPU)(range(30), 1.0), network.state_dict()
+
+    whole = stepped()
+    monkeypatch.setattr(step, "_CPU_PIECES", 7)
+    torch.testing.assert_close(stepped(), whole, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("flipped", "passed"), [(1, True), (2, False)])
+def test_int8_needs_98_percent_agreement(flipped, passed):
+    exact = job().targets * 1.0
+    quantised = np.concatenate([-exact[:flipped], exact[flipped:]])
+    check = check_int8(exact, quantised, job())
+    assert check.passed == passed
+    assert check.note.startswith("Saved in int8" if passed else "Kept in float32")
+
+
+def test_int8_that_agrees_enough_but_only_ever_loses_is_not_used():
+    many = job(tv.Dataset("text", [str(n) for n in range(960)], DATA.targets * 10))
+    exact = many.targets * 1.0
+    check = check_int8(exact, np.concatenate([-exact[:15], exact[15:]]), many)
+    assert not check.passed
+    assert "lost 1.6 points" in check.note
+
+
+def test_training_in_bfloat16_learns(tiny_encoder, monkeypatch):
+    monkeypatch.setattr(machine_module, "_cpu_has_bfloat16", lambda: True)
+    data = toy.dataset("text")
+    result = tv.train(
+        data, toy.quick_spec("bert", tiny_encoder), test=data, validation=data, threads=1, device="cpu"
+    )
+    assert result.test.accuracy >= 0.9
+
+
+def test_the_default_encoder_follows_language_length_and_budget(monkeypatch):
+    monkeypatch.setattr(Machine, "product_rate", lambda self: 1e11)
+    chinese = tv.Dataset("text", ["房间很干净，服务也很热情。", "空调坏了，没有人来修。"], ["a", "b"])
+    long = tv.Dataset("text", [text * 60 for text in DATA.texts], DATA.targets)
+    assert [frozen_encoder(job(data)).split("/")[1] for data in (DATA, long, chinese)] == [
+        "all-MiniLM-L6-v2",
+        "e5-small-v2",
+        "paraphrase-multilingual-MiniLM-L12-v2",
+    ]
+    chosen = [
+        encoder_to_fine_tune(job(allowance=Allowance(clock.now() + seconds)), 3, 256) for seconds in (1, 600)
+    ]
+    assert chosen == ["sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"]
+    assert encoder_to_fine_tune(job(chinese), 3, 256) == "google-bert/bert-base-chinese"
