@@ -8,9 +8,11 @@ from itertools import accumulate, chain
 import numpy as np
 import pytest
 import torch
+import toy
 from models.networks import SENTENCES, build
 from scipy.special import erf, expit, softmax
 
+import textverdict as tv
 from textverdict.language.parses import Parse
 from textverdict.models.catalogue import learner_for, learner_type
 from textverdict.models.neural.architectures.asgcn import position_weights
@@ -19,6 +21,7 @@ from textverdict.models.neural.architectures.rgat import FAR, NULL, relation_tag
 from textverdict.models.neural.aspect_inputs import Parts
 from textverdict.models.neural.encoder import Encoder
 from textverdict.models.neural.recipe import make_optimiser
+from textverdict.models.neural.step import Stepper
 from textverdict.models.spec import Spec
 
 TAGS, RELATIONS = ("DT", "JJ", "NN"), ("det", "nsubj", "poss")
@@ -341,6 +344,36 @@ def test_roberta4gcn_differs_from_bert4gcn_only_in_its_encoder():
     bert, roberta = learner_type("bert4gcn"), learner_type("roberta4gcn")
     assert roberta.network_type is bert.network_type
     assert vars(roberta.settings_type()) == vars(bert.settings_type(encoder="FacebookAI/roberta-base"))
+
+
+@torch.no_grad()
+def test_roberta_gets_its_own_format_and_a_space_before_each_word(tmp_path):
+    from tokenizers.pre_tokenizers import ByteLevel
+    from transformers import RobertaConfig, RobertaModel, RobertaTokenizer
+
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
+    tokenizer = RobertaTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}, merges=[])
+    tokenizer.save_pretrained(tmp_path)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    RobertaModel(RobertaConfig(vocab_size=len(pieces), type_vocab_size=1, **sizes)).save_pretrained(tmp_path)
+
+    network, batch = build("roberta4gcn,units=8", tmp_path, [("my bed is ok", "bed")])
+    assert batch.pairs[0].ids == tokenizer(" my bed is ok", " bed").input_ids
+    assert batch.first_pieces.tolist() == [[1, 4, 8, 11]]
+    assert network(batch).isfinite().all()
+
+    network, batch = build("roberta-mlp", tmp_path, [("my bed is ok", "bed")])
+    states = network.encoder.model(**tokenizer(" my bed is ok", return_tensors="pt")).last_hidden_state
+    torch.testing.assert_close(network(batch), network.classify(states[:, 4:8].amax(1)))
+
+
+def test_label_smoothing_keeps_the_loss_above_the_entropy_of_the_smoothed_target(tiny_encoder, monkeypatch):
+    losses, step = [], Stepper.__call__
+    monkeypatch.setattr(Stepper, "__call__", lambda *given: losses.append(step(*given)) or losses[-1])
+    data, target = toy.dataset("aspect"), np.array([0.8, 0, 0]) + 0.2 / 3
+    spec = toy.quick_spec("aen-bert", tiny_encoder, label_smoothing=0.2)
+    tv.train(data, spec, test=data, validation=data, threads=1)
+    assert 0 <= min(losses) + target @ np.log(target) < 0.1
 
 
 RECIPE = ("optimiser", "rate", "weight_decay", "schedule", "clip", "batch_size", "epochs", "patience")
