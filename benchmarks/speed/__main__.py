@@ -6,32 +6,12 @@ Each part's figures go to benchmarks/results/speed-PART.json as soon as it ends.
 import argparse
 import json
 import logging
-import platform
 from importlib import import_module
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any
 
-from benchmarks.speed.table import RESULTS, markdown
-from benchmarks.speed.turns import THREADS
+from benchmarks.machine import RESULTS, machine
+from benchmarks.speed.table import markdown
 
 PARTS = ("commands", "tfidf", "training", "prediction", "levers")
-_FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "avx512_bf16", "amx_bf16")
-
-
-def machine() -> dict[str, Any]:
-    facts = {}
-    if Path("/proc/cpuinfo").exists():
-        lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
-        facts = {name.strip(): value.strip() for name, _, value in lines}
-    return {
-        "cpu": facts.get("model name", platform.processor()),
-        "features": [feature for feature in _FEATURES if feature in facts.get("flags", "").split()],
-        "threads": THREADS,
-        "versions": {
-            name: version(name) for name in ("torch", "transformers", "onnxruntime", "scikit-learn")
-        },
-    }
 
 
 def main() -> None:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import textverdict as tv
+from benchmarks.machine import THREADS
 from benchmarks.speed.levers import saved_bert_base
-from benchmarks.speed.turns import THREADS, take_turns
+from benchmarks.speed.turns import take_turns
 
 _ROUNDS, _TEXTS_A_ROUND = 3, 128
 # Without the instructions, bfloat16 is so slow that it gets one text in this many.

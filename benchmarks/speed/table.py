@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
-RESULTS = Path(__file__).parents[1] / "results"
+from benchmarks.machine import RESULTS
 
 
 def markdown(parts: Iterable[str]) -> str:

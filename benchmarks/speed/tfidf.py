@@ -10,7 +10,8 @@ from statistics import mean
 from typing import Any
 
 import textverdict as tv
-from benchmarks.speed.turns import THREADS, Contender, take_turns
+from benchmarks.machine import THREADS
+from benchmarks.speed.turns import Contender, take_turns
 
 SPEC = "linear-svc,words=1-2,characters=none,min_texts=2,c=0.5"
 # The same words as textverdict's: runs of letters and digits, and every other sign by itself.

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 
 import textverdict as tv
-from benchmarks.speed.turns import THREADS, Contender, take_turns
+from benchmarks.machine import THREADS
+from benchmarks.speed.turns import Contender, take_turns
 from textverdict.data.examples import one_example_per_row
 from textverdict.language.detect import detect_language
 from textverdict.language.parses import Parser
 from textverdict.models.catalogue import learner_for
 from textverdict.models.contract import Job
-from textverdict.models.neural.aspect_inputs import AspectBatch, Preparer
-from textverdict.models.neural.aspect_learner import Parts
+from textverdict.models.neural.aspect_inputs import AspectBatch, Parts, Preparer
 from textverdict.models.neural.encoder import Encoder, load_splitter
 from textverdict.models.neural.fine_tuning import BertSettings, TextNetwork
 from textverdict.models.neural.hub import fetch_encoder

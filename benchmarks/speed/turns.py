@@ -15,9 +15,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from textverdict.runtime.hardware import Hardware
+from benchmarks.machine import THREADS
 
-THREADS = Hardware.choose().threads
 # It gets ready, then does one round's work for each number that the iterator gives.
 Contender = Callable[[Iterator[int]], None]
 

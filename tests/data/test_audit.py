@@ -107,3 +107,10 @@ def test_overlap_and_unseen_labels():
 
 def test_warnings_hold_no_control_characters():
     assert r"'\x1b[2J': 1" in warning(audit(Dataset("text", ["x"], ["\x1b[2J"])), "Too rare")
+
+
+def test_no_other_character_folds_to_a_letter_of_the_outline():
+    from textverdict.data.repeats import _OUTLINE
+
+    folded = "".join(map(chr, range(128, 0x110000))).casefold()
+    assert not set(folded.encode("ascii", "ignore")) & set(_OUTLINE)

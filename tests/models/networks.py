@@ -6,8 +6,7 @@ from textverdict.data.dataset import Item
 from textverdict.data.readers import parse_item
 from textverdict.language.parses import Parser
 from textverdict.models.catalogue import learner_for
-from textverdict.models.neural.aspect_inputs import AspectBatch, Preparer
-from textverdict.models.neural.aspect_learner import Parts
+from textverdict.models.neural.aspect_inputs import AspectBatch, Parts, Preparer
 from textverdict.models.neural.encoder import Encoder, load_splitter
 from textverdict.models.neural.hub import fetch_encoder
 from textverdict.models.neural.recipe import EncoderRecipe

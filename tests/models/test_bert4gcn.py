@@ -155,7 +155,7 @@ def test_parameters_outside_the_encoder_at_the_papers_sizes(tiny_encoder, preset
 
 @pytest.mark.parametrize(("depth", "blocks"), [(12, [1, 5, 9, 12]), (6, [1, 3, 5, 6]), (2, [1, 1, 2, 2])])
 def test_blocks_are_read_at_the_same_fractions_of_any_depth(tiny_encoder, depth, blocks):
-    from textverdict.models.neural.aspect_learner import Parts
+    from textverdict.models.neural.aspect_inputs import Parts
 
     network, _ = build("bert4gcn", tiny_encoder)
     network.encoder.depth = depth

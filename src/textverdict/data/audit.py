@@ -49,7 +49,8 @@ class Audit:
 def audit(dataset: Dataset, test: Dataset | None = None) -> Audit:
     """Check `dataset`, and its fit with `test`, which defaults to the test part that it came with."""
     test = dataset.test if test is None else test
-    hashes = key_hashes(dataset.texts)
+    both = key_hashes([*dataset.texts, *test.texts] if test else dataset.texts)
+    hashes, test_hashes = both[: len(dataset)], both[len(dataset) :]
     first = first_rows(hashes)
     repeats = np.flatnonzero(first != np.arange(len(first)))
     conflicting = conflicts(dataset, first)
@@ -61,7 +62,7 @@ def audit(dataset: Dataset, test: Dataset | None = None) -> Audit:
     ]
     overlap = None
     if test is not None:
-        shared = np.flatnonzero(np.isin(key_hashes(test.texts), hashes))
+        shared = np.flatnonzero(np.isin(test_hashes, hashes))
         overlap = len(shared)
         warnings.extend(_test_warnings(dataset, test, shared))
     return Audit(

@@ -1,7 +1,8 @@
 """Which texts are equal by `text_key`, found quickly enough for a million rows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,32 +14,40 @@ Hashes = NDArray[np.int64]
 
 # Small enough for a chunk to stay in the processor's cache.
 _CHUNK_TEXTS = 1000
-_FOLD_ASCII = bytes(ord(text_key(chr(byte)) or " ") if byte < 128 else byte for byte in range(256))
+# No other character folds to these, unlike the "ss" of "ß". NUL parts the texts.
+_OUTLINE = b"bcdegmopqruvxzBCDEGMOPQRUVXZ0123456789\0"
+_OTHERS = bytes(set(range(256)) - set(_OUTLINE))
+_LOWER = bytes(range(256)).lower()
 
 
 def key_hashes(texts: Sequence[str]) -> Hashes:
-    """A number per text, equal where `text_key` is. The numbers mean nothing to another process."""
-    hashes = np.empty(len(texts), np.int64)
-    for start in range(0, len(texts), _CHUNK_TEXTS):
-        chunk = texts[start : start + _CHUNK_TEXTS]
-        hashes[start : start + len(chunk)] = list(map(hash, _keys(chunk)))
-    return hashes
+    """A number per text, equal where `text_key` is. The numbers mean nothing outside this call.
+
+    Making a key takes microseconds, so only texts that differ and yet share an outline get one.
+    """
+    _, firsts, copy_of = np.unique(_hashes(texts, len(texts)), return_index=True, return_inverse=True)
+    # In the order of the file, which is also their order in memory.
+    rows = np.sort(firsts)
+    distinct = texts if len(rows) == len(texts) else [texts[row] for row in rows.tolist()]
+    chunks = (distinct[start : start + _CHUNK_TEXTS] for start in range(0, len(rows), _CHUNK_TEXTS))
+    hashes = _hashes(chain.from_iterable(map(_outlines, chunks)), len(rows))
+    ordered = np.sort(hashes)
+    doubtful = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist()
+    # In a tuple, a key hashes unlike an outline of the same letters.
+    hashes[doubtful] = _hashes(((text_key(distinct[index]),) for index in doubtful), len(doubtful))
+    by_row = np.empty(len(texts), np.int64)
+    by_row[rows] = hashes
+    return by_row[firsts[copy_of]]
 
 
-def _keys(texts: Sequence[str]) -> list[bytes]:
-    """`text_key` of each text. ASCII letters and blanks are folded in bulk, which spares splitting words."""
-    encoded = [text.encode() if text.isascii() else _folded(text) for text in texts]
-    # UTF-8 never holds the byte 0xff.
-    joined = np.frombuffer(b"\xff".join(encoded).translate(_FOLD_ASCII), np.uint8)
-    blank = joined == ord(" ")
-    blank[1:] &= blank[:-1].copy()
-    blank[:1] = False
-    return [key.strip() for key in joined[~blank].tobytes().split(b"\xff")]
+def _hashes(values: Iterable[Hashable], count: int) -> Hashes:
+    return np.fromiter(map(hash, values), np.int64, count)
 
 
-def _folded(text: str) -> bytes:
-    # The space is the only blank that counts as printable.
-    return (text.casefold() if text.isprintable() else text_key(text)).encode(errors="surrogatepass")
+def _outlines(texts: Sequence[str]) -> list[bytes]:
+    """Some of each text's letters, in lower case: the same wherever the keys are, and made in bulk."""
+    outlines = "\0".join(texts).encode("ascii", "ignore").translate(_LOWER, _OTHERS).split(b"\0")
+    return outlines if len(outlines) == len(texts) else _outlines([text.replace("\0", "") for text in texts])
 
 
 def first_rows(hashes: Hashes) -> Rows:

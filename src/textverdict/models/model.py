@@ -34,7 +34,7 @@ SCORERS = {
     "trees": "runtime.trees:TreeScorer",
     "onnx": "runtime.scorers:OnnxScorer",
     "combined": "models.combined.scorer:CombinedScorer",
-    "aspect-network": "models.neural.aspect_learner:AspectScorer",
+    "aspect-network": "models.neural.aspect_model:AspectScorer",
 }
 _SAMPLES = (
     Item("The screen is lovely, but it arrived late.", (Aspect(4, 10),)),

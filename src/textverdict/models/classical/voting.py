@@ -27,7 +27,8 @@ class Voting(LinearLearner[LinearSettings]):
     ) -> learners.Column:
         votes = []
         for kind in _VOTERS:
-            own: Any = kind.settings_type(**asdict(settings), **{kind.searched: kind.candidates[0]})
+            given: dict[str, Any] = asdict(settings) | {kind.searched: kind.candidates[0]}
+            own: Any = kind.settings_type(**given)
             voter: LinearLearner[Any] = kind(own)
             coefficients, bias = voter.fit_column(rows, is_label, weights, own, seed)
             # Each voter's scores are brought to one size, so that each has one vote.

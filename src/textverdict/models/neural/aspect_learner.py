@@ -13,7 +13,7 @@ from textverdict.language.parses import NO_PARSER, default_parser, require_pipel
 from textverdict.models.catalogue import CATALOGUE
 from textverdict.models.contract import Fitted, Job, Learner
 from textverdict.models.neural.aspect_inputs import AspectBatch, AspectExample, Parts
-from textverdict.models.neural.aspect_model import AspectScorer, OverExamples, preparer_for, save_network
+from textverdict.models.neural.aspect_model import OverExamples, preparer_for, save_network
 from textverdict.models.neural.aspect_settings import (
     AspectRecipe,
     WithParser,
@@ -37,8 +37,6 @@ from textverdict.models.neural.word_vectors import (
 )
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.pieces import PieceSplitter
-
-__all__ = ["AspectLearner", "AspectScorer"]
 
 S = TypeVar("S", bound=AspectRecipe)
 _EPOCHS_TO_TRAIN_WELL = 4

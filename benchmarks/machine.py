@@ -1,0 +1,27 @@
+"""Where figures are kept, and the machine that they were measured on."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from textverdict.runtime.hardware import Hardware
+
+RESULTS = Path(__file__).with_name("results")
+THREADS = Hardware.choose().threads
+_FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "avx512_bf16", "amx_bf16")
+
+
+def machine() -> dict[str, Any]:
+    facts = {}
+    if Path("/proc/cpuinfo").exists():
+        lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+        facts = {name.strip(): value.strip() for name, _, value in lines}
+    return {
+        "cpu": facts.get("model name", platform.processor()),
+        "features": [feature for feature in _FEATURES if feature in facts.get("flags", "").split()],
+        "threads": THREADS,
+        "versions": {
+            name: version(name) for name in ("torch", "transformers", "onnxruntime", "scikit-learn")
+        },
+    }
