@@ -16,8 +16,8 @@ from typing import Any
 
 import textverdict as tv
 from benchmarks.machine import RESULTS, machine
+from textverdict.cache import cache_folder
 from textverdict.data.readers import example_rows
-from textverdict.storage.cache import cache_folder
 
 _BERT = "bert,encoder=google-bert/bert-base-uncased"
 _IMDB_LEARNERS = {

@@ -9,8 +9,8 @@ from typing import Any
 from unittest.mock import patch
 
 import textverdict as tv
+from textverdict.cache import cache_folder
 from textverdict.data.splits import plan_splits
-from textverdict.storage.cache import cache_folder
 from textverdict.workflows.results import TrainResult
 
 BERT_BASE = "google-bert/bert-base-uncased"

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from textverdict.storage.cache import cache_folder
+from textverdict.cache import cache_folder
 
 
 def test_the_variable_names_the_cache(tmp_path, monkeypatch):

@@ -1,1 +1,1 @@
-"""What is kept on disk: model folders, output folders and caches."""
+"""What is kept on disk: model folders and output folders."""

@@ -12,10 +12,10 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
+from textverdict.cache import cache_folder
 from textverdict.clock import uncounted
 from textverdict.data.public.catalogue import DATASETS, Download
 from textverdict.errors import InputError
-from textverdict.storage.cache import cache_folder
 
 FOLDER_VARIABLE = "TEXTVERDICT_DATASETS"
 _SPLIT_TEST = "test.csv"

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from textverdict.cache import cache_folder
 from textverdict.language.parses import NO_PARSER, Parse, Parser
-from textverdict.storage.cache import cache_folder
 
 _CREATE = "CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, parse BLOB, checksum BLOB)"
 
