@@ -1,4 +1,6 @@
-"""Save a tiny model of each kind, for later releases to open: python tests/released/save_models.py FOLDER ENCODER
+"""Save a tiny model of each kind, for later releases to open.
+
+    python tests/released/save_models.py FOLDER ENCODER
 
 Run it when the format version goes up, into a new folder. The older folders are never written again.
 """

@@ -75,7 +75,7 @@ def reach_verdict(
         for entrant in (transformer, tfidf)
         if entrant and entrant.cut_short
     ]
-    sentences.append(f"Recommended: {recommended.name}, the cheapest to run of the best on validation data.")
+    sentences.append(f"Recommended: {recommended.name}, the cheapest of the models that validated best.")
     sentences += _disagreement(recommended, leaders, metric, seed) + _never_predicted(recommended)
     return Verdict(
         outcome,

@@ -217,11 +217,13 @@ def _speed(contender: Contender) -> float:
 
 
 def _title(contender: Contender, *, alone: bool) -> str:
+    """`alone` is false where the folds chose different models, and this one was the commonest."""
     name = contender.spec.name
-    detail = name if alone else f"each fold's best, such as {name}"
-    encoder = (
-        (contender.trials[0].record.training.encoder or "").replace("\\", "/").rstrip("/").rpartition("/")[2]
-    )
     if contender.family == "tfidf":
-        return f"TF-IDF ({detail})"
-    return f"{'frozen' if name == 'embedding' else 'fine-tuned'} {encoder} ({detail})"
+        return f"TF-IDF with {name if alone else 'the best learner of each fold'}"
+    path = (contender.trials[0].record.training.encoder or "").replace("\\", "/")
+    encoder = path.rstrip("/").rpartition("/")[2]
+    title = {"embedding": f"frozen {encoder}", "bert": f"fine-tuned {encoder}"}.get(
+        name, f"fine-tuned {encoder} with {name}"
+    )
+    return title if alone else f"the best transformer of each fold (mostly {title})"
