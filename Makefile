@@ -10,7 +10,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[neural,dev]"
+	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[neural,cluster,dev]"
 	$(BIN)/python scripts/install_parser.py
 	touch $@
 

@@ -49,6 +49,16 @@ RUNS = {
         "--model bert4gcn,encoder=google-bert/bert-base-uncased,epochs=4",
         {"bert4gcn": 0.7749},
     ),
+    **{
+        f"span-{data}": Run(
+            "train",
+            data,
+            f"--threads 1 --model span,encoder=FacebookAI/roberta-base,epochs={epochs}",
+            {"span": best},
+        )
+        for data, epochs, best in (("laptop-xml", 4, 0.838), ("restaurant-xml", 4, 0.893), ("mams", 3, 0.0))
+    },
+    "restaurant-default": Run("compare", "restaurant-xml"),
     "tweets-5m": Run("compare", "disaster-tweets", "--budget 5m --tolerance 0", {"recommended": 0.8361}),
     "banking77-5m": Run("compare", "banking77", "--budget 5m --tolerance 0", {"recommended": 0.931}),
     "portuguese-5m": Run("compare", "portuguese-news", "--budget 5m --tolerance 0", test_share=0.25),
@@ -119,6 +129,11 @@ def _model_figures(model: dict[str, Any], metric: str) -> dict[str, Any]:
         "validation": model["validation"][metric],
         "test": model["test"][metric],
         "test_macro_f1": model["test"]["macro_f1"],
+        **{
+            f"test_{key}": model["test"][key]
+            for key in ("extraction_f1", "end_to_end_f1")
+            if key in model["test"]
+        },
         "test_without_overlap": model["test"].get("without_overlap", {}).get(metric),
         "texts_per_second": round(model["texts_per_second"]),
         "training": model["training"],

@@ -1,6 +1,7 @@
 """Small data sets that any model can learn, and SPECs that learn them in a moment."""
 
 import csv
+import random
 from dataclasses import fields, replace
 from itertools import product
 
@@ -15,6 +16,7 @@ OPINIONS = {
     "so-so": ["average", "plain", "usual"],
 }
 FRAMES = ["the {} is {}", "our {} was {} today", "i found this {} {}", "honestly , that {} seems {} to me"]
+FILLER = ["i", "found", "this", "today", "honestly", "to", "me", "and", "."]
 WORDS = sorted(
     {*THINGS, *(w for words in OPINIONS.values() for w in words), *" ".join(FRAMES).split(), "but", "and"}
     - {"{}"}
@@ -43,6 +45,24 @@ def dataset(task, frames=FRAMES[:1]):
         ],
     }[task]
     return Dataset(task, [text for text, _, _ in rows], targets)
+
+
+def contrasts(count=300):
+    """Sentences with none to two aspects, each with its own label."""
+    draw, texts, targets = random.Random(0), [], []
+    for number in range(count):
+        clauses = min(number % 4, 2)
+        # A tiny encoder can tell two clauses apart only where they keep their places.
+        filler = draw.choices(FILLER, k=(draw.randrange(2, 20), draw.randrange(17), 0)[clauses])
+        text, aspects = " ".join(filler), []
+        for clause in range(clauses):
+            thing, label = draw.choice(THINGS), draw.choice(list(OPINIONS))
+            text = f"{text} {'but ' * clause}the ".lstrip()
+            aspects.append(Aspect(len(text), len(text) + len(thing), label))
+            text += f"{thing} is {draw.choice(OPINIONS[label])}"
+        texts.append(text)
+        targets.append(tuple(aspects))
+    return Dataset("aspect", texts, targets)
 
 
 def with_other_labels(data):

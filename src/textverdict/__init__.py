@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from textverdict.version import __version__
 
 if TYPE_CHECKING:
-    from textverdict.api import compare, evaluate, inspect, read, train
+    from textverdict.api import compare, evaluate, inspect, opinions, read, train
     from textverdict.clock import Progress
     from textverdict.data.dataset import Dataset
     from textverdict.errors import InputError
@@ -29,6 +29,7 @@ __all__ = [
     "evaluate",
     "inspect",
     "load",
+    "opinions",
     "read",
     "train",
 ]

@@ -6,6 +6,7 @@ Wherever they take data, it is a path, a `Dataset` from `read`, a pandas or Pola
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,14 +19,18 @@ from textverdict.errors import InputError
 from textverdict.evaluation.scores import Metric, Scores
 from textverdict.models.model import Model, load
 from textverdict.models.spec import Spec
-from textverdict.report.page import render_report
+from textverdict.report.comparison import render_report
+from textverdict.report.opinions import render_opinions
 from textverdict.runtime.hardware import Hardware
 from textverdict.workflows import compare as comparing
 from textverdict.workflows import evaluate as evaluating
 from textverdict.workflows import inspect as inspecting
 from textverdict.workflows import train as training
+from textverdict.workflows.opinions import run as summarising
+from textverdict.workflows.opinions.results import Opinions
 from textverdict.workflows.request import Options
 from textverdict.workflows.results import Comparison, TrainResult
+from textverdict.workflows.workers import open_cluster
 
 Column = str | int
 PathLike = str | os.PathLike[str]
@@ -46,12 +51,11 @@ def read(
     """Read labelled text. A column is a name or a number from 1; whatever is left out is inferred."""
     if task not in (None, *get_args(Task)):
         raise InputError(f"task={task} is not known. Use one of {', '.join(get_args(Task))}.")
-    texts = [text_column] if isinstance(text_column, str | int) else text_column or ()
     label, aspect, group, time = (
         None if c is None else str(c) for c in (label_column, aspect_column, group_column, time_column)
     )
     return as_dataset(
-        source, ReadOptions(tuple(map(str, texts)), label, aspect, group, time, task, format, encoding)
+        source, ReadOptions(_listed(text_column), label, aspect, group, time, task, format, encoding)
     )
 
 
@@ -83,35 +87,39 @@ def compare(
     out: PathLike | None = None,
     overwrite: bool = False,
     progress: OnProgress | None = None,
+    cluster: str | None = None,
+    examples: bool = True,
 ) -> Comparison:
     """Train the contenders and reach a verdict. Files are kept only where `out` names a folder.
 
     `models` are SPECs, such as `"bert,epochs=2"`. The budget is ten minutes unless given; `"none"` lifts it.
     """
-    specs = tuple(map(Spec.parse, [models] if isinstance(models, str) else models))
-    return comparing.compare(
-        data,
-        Options(
-            "compare",
-            specs,
-            comparing.budget_seconds(budget, protocol),
-            folds,
-            protocol,
-            metric,
-            tolerance,
-            precision,
-            seed,
-        ),
-        test=test,
-        validation=validation,
-        reading=ReadOptions(),
-        baseline=Spec.parse(baseline) if baseline else None,
-        out=out,
-        overwrite=overwrite,
-        hardware=Hardware.choose(threads, device),
-        progress=progress,
-        render=render_report,
-    )
+    specs = tuple(map(Spec.parse, _listed(models)))
+    with open_cluster(cluster, threads) as workers:
+        return comparing.compare(
+            data,
+            Options(
+                "compare",
+                specs,
+                comparing.budget_seconds(budget, protocol),
+                folds,
+                protocol,
+                metric,
+                tolerance,
+                precision,
+                seed,
+            ),
+            test=test,
+            validation=validation,
+            reading=ReadOptions(),
+            baseline=Spec.parse(baseline) if baseline else None,
+            out=out,
+            overwrite=overwrite,
+            hardware=Hardware.choose(threads, device),
+            progress=progress,
+            render=partial(render_report, examples=examples),
+            workers=workers,
+        )
 
 
 def train(
@@ -132,33 +140,77 @@ def train(
     out: PathLike | None = None,
     overwrite: bool = False,
     progress: OnProgress | None = None,
+    cluster: str | None = None,
 ) -> TrainResult:
     """Train and score one model, which is the result's `.model`. `tune` trials search its settings."""
-    return training.train(
-        data,
-        Options(
-            "train",
-            (Spec.parse(model).tuned(tune),),
-            parse_budget(budget),
-            folds,
-            protocol,
-            metric,
-            None,
-            precision,
-            seed,
-        ),
-        test=test,
-        validation=validation,
-        reading=ReadOptions(),
-        out=out,
-        overwrite=overwrite,
-        hardware=Hardware.choose(threads, device),
-        progress=progress,
-    )
+    with open_cluster(cluster, threads) as workers:
+        return training.train(
+            data,
+            Options(
+                "train",
+                (Spec.parse(model).tuned(tune),),
+                parse_budget(budget),
+                folds,
+                protocol,
+                metric,
+                None,
+                precision,
+                seed,
+            ),
+            test=test,
+            validation=validation,
+            reading=ReadOptions(),
+            out=out,
+            overwrite=overwrite,
+            hardware=Hardware.choose(threads, device),
+            progress=progress,
+            workers=workers,
+        )
 
 
 def evaluate(model: Model | PathLike, data: Any, *, progress: OnProgress | None = None) -> Scores:
     """Score a model, or a model folder, on labelled data."""
-    return evaluating.evaluate(
-        model if isinstance(model, Model) else load(model), data, ReadOptions(), progress
+    return evaluating.evaluate(_loaded(model), data, ReadOptions(), progress)
+
+
+def opinions(
+    model: Model | PathLike,
+    data: Any,
+    *,
+    text_column: Column | Sequence[Column] | None = None,
+    group_column: Column | None = None,
+    positive: str | Sequence[str] = (),
+    negative: str | Sequence[str] = (),
+    same: str | Sequence[str] = (),
+    terms: str | Sequence[str] = (),
+    examples: bool = True,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: OnProgress | None = None,
+    cluster: str | None = None,
+) -> Opinions:
+    """What people praise and fault in raw reviews. Files are kept only where `out` names a folder."""
+    reading = ReadOptions(
+        _listed(text_column), group_column=None if group_column is None else str(group_column)
     )
+    wishes = summarising.Wishes(_listed(positive), _listed(negative), _listed(same), _listed(terms), examples)
+    with open_cluster(cluster, None) as workers:
+        return summarising.opinions(
+            _loaded(model),
+            data,
+            reading,
+            wishes,
+            out=out,
+            overwrite=overwrite,
+            progress=progress,
+            render=render_opinions,
+            cluster=workers,
+        )
+
+
+def _loaded(model: Model | PathLike) -> Model:
+    return model if isinstance(model, Model) else load(model)
+
+
+def _listed(given: Column | Sequence[Column] | None) -> tuple[str, ...]:
+    return tuple(map(str, [given] if isinstance(given, str | int) else given or ()))

@@ -5,12 +5,11 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 
 from textverdict.errors import InputError
 
-_UNCOUNTED: ContextVar[float] = ContextVar("uncounted_seconds", default=0.0)
+_uncounted_seconds = 0.0
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 _AMOUNT = r"(\d+(?:\.\d+)?)\s*(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
 
@@ -29,16 +28,17 @@ OnProgress = Callable[[Progress], None]
 
 def now() -> float:
     """Seconds on a clock that stands still during downloads."""
-    return time.monotonic() - _UNCOUNTED.get()
+    return time.monotonic() - _uncounted_seconds
 
 
 @contextmanager
 def uncounted() -> Iterator[None]:
+    global _uncounted_seconds
     stopped_at = now()
     try:
         yield
     finally:
-        _UNCOUNTED.set(time.monotonic() - stopped_at)
+        _uncounted_seconds = time.monotonic() - stopped_at
 
 
 def stage_reporter(progress: OnProgress | None, stage: str) -> Callable[[float], None]:

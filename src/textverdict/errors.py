@@ -1,5 +1,11 @@
 """The errors that users are meant to see."""
 
+import errno
+import re
+
+# Libraries in Rust and C++ report a full disk in errors of their own, with the system's words or number.
+_NO_ROOM = re.compile(r"no space left|not enough space|disk quota|disk is full", re.IGNORECASE)
+
 
 class InputError(ValueError):
     """Bad input or usage. The message says what is wrong, where, and what to do."""
@@ -15,3 +21,11 @@ class TooCostlyError(InputError):
     def __init__(self, message: str, seconds_short: float | None = None) -> None:
         super().__init__(message)
         self.seconds_short = seconds_short
+
+
+def is_full_disk(error: BaseException | None) -> bool:
+    while error is not None:
+        if getattr(error, "errno", None) == errno.ENOSPC or _NO_ROOM.search(str(error)):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

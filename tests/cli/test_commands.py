@@ -7,26 +7,10 @@ from pathlib import Path
 import pytest
 import toy
 
-from textverdict.cli import main
 from textverdict.data.readers import example_rows
 from textverdict.models.catalogue import CATALOGUE
 
 COMMAND = [sys.executable, "-m", "textverdict"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """In a folder with data.csv. Gives the exit status, standard output and standard error."""
-    monkeypatch.chdir(tmp_path)
-    toy.labelled_csv(tmp_path / "data.csv")
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["textverdict", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return (stop.value.code, *capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture

@@ -76,9 +76,10 @@ def test_other_test_labels_change_no_choice_and_no_saved_weight(trained, name, t
     assert name == "majority" or again.test.accuracy < 0.3
 
 
-@pytest.mark.parametrize("name", ["linear-svc", "embedding", "bert", "stack", "cascade"])
+@pytest.mark.parametrize("name", ["linear-svc", "embedding", "bert", "stack", "cascade", "span"])
 def test_the_replay_gives_the_same_files(trained, name):
-    result, data = trained(name, "text")[0], toy.dataset("text")
+    task = CATALOGUE[name].tasks[0]
+    result, data = trained(name, task)[0], toy.dataset(task)
     again = tv.train(data, result.replay, test=data, validation=data, threads=1)
     assert result.replay != result.name
     assert (again.replay, manifest_of(again.model).files) == (result.replay, manifest_of(result.model).files)
@@ -105,6 +106,17 @@ def test_every_input_keeps_its_place(trained, name, task):
     assert empty == blank == tv.Prediction()
     assert answered == model.predict([item])[0] != empty
     assert model.predict([]) == []
+
+
+@pytest.mark.parametrize("name", [name for name, task in CASES if task == "aspect"])
+def test_every_aspect_model_finds_aspects_in_raw_text(trained, name):
+    result, out = trained(name, "aspect")
+    raw, none = result.model.predict(["the soup is awful", {"text": "the soup is awful", "aspects": []}])
+    assert [(a.term, a.start, a.end) for a in raw.aspects] == [("soup", 4, 8)]
+    assert none.aspects == ()
+    scores = tv.evaluate(out, toy.dataset("aspect"))
+    assert scores.extraction_f1 == result.test.extraction_f1 == 1
+    assert scores.end_to_end_f1 == result.test.end_to_end_f1 == pytest.approx(scores.accuracy)
 
 
 _PREDICT_ELSEWHERE = """

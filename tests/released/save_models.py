@@ -23,12 +23,14 @@ KINDS = {
     "bert": "text",
     "cascade": "text",
     "aspect-tfidf": "aspect",
+    "span": "aspect",
     "bert4gcn": "aspect",
     "cdt": "aspect",
 }
 INPUTS = [
     {"text": "The soup is AWFUL 😀, and the café's bed was superb.", "aspects": ["soup", "bed"]},
     {"text": "our screen was lovely 很好", "aspects": ["screen"]},
+    "the camera is broken",
 ]
 
 
@@ -37,7 +39,7 @@ def main(folder, encoder):
         data, spec = toy.dataset(task), toy.quick_spec(name, encoder, parser="none", rounds=5, tag_width=4)
         model = tv.train(data, spec, test=data, validation=data, threads=1).model
         model.save(Path(folder, name))
-        if task != "aspect":
+        if name != "bert4gcn":
             for floats in list(Path(folder, name).rglob("encoder")):
                 shutil.rmtree(floats)
         expected = {"inputs": INPUTS, "predictions": [p.as_json(task) for p in model.predict(INPUTS)]}

@@ -3,18 +3,20 @@ import pickle
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import toy
 
 import textverdict as tv
 from textverdict.storage import output
+from textverdict.storage.manifest import read_manifest, store_manifest
 
 TEXTS = ["the soup is awful", "our bed was great"]
 
 
-def trained(spec):
-    data = toy.dataset("text")
+def trained(spec, task="text"):
+    data = toy.dataset(task)
     return tv.train(data, spec, test=data, validation=data, threads=1).model
 
 
@@ -27,6 +29,10 @@ def model():
 def folder(model, tmp_path):
     model.save(tmp_path / "model")
     return tmp_path / "model"
+
+
+def saved_otherwise(folder, **changes):
+    store_manifest(folder, replace(read_manifest(folder), **changes))
 
 
 def edit_manifest(folder, **changes):
@@ -45,7 +51,11 @@ def edit_manifest(folder, **changes):
         (lambda folder: (folder / "manifest.json").write_text("{"), r"manifest\.json is damaged"),
         (lambda folder: edit_manifest(folder, files={"../elsewhere": ""}), r"manifest\.json is damaged"),
         (lambda folder: edit_manifest(folder, format_version=2), "model format 2.*Upgrade"),
-        (lambda folder: edit_manifest(folder, scorer="os:system"), "newer textverdict"),
+        (lambda folder: saved_otherwise(folder, scorer="os:system"), "newer textverdict"),
+        (
+            lambda folder: edit_manifest(folder, labels=["good", "bad", "so-so"]),
+            r"manifest\.json has changed",
+        ),
         (shutil.rmtree, "does not exist"),
     ],
 )
@@ -56,7 +66,7 @@ def test_a_damaged_or_newer_folder_is_refused_by_name(folder, damage, message):
 
 
 def test_drifting_sample_predictions_are_a_warning(folder, caplog):
-    edit_manifest(folder, samples=[[1, 0, 0], [0, 0, 1]])
+    saved_otherwise(folder, samples=[[1, 0, 0], [0, 0, 1]])
     assert tv.load(folder).predict(TEXTS)[0].label == "bad"
     assert "computes differently" in caplog.text
 
@@ -74,6 +84,7 @@ def test_saving_replaces_only_what_textverdict_wrote_and_only_when_told(model, f
     other.save(folder, overwrite=True)
     assert tv.load(folder).spec == "majority"
     assert sorted(path.name for path in folder.iterdir()) == [
+        "MODEL_CARD.md",
         "manifest.json",
         "notes.txt",
         "training-hashes.safetensors",
@@ -85,18 +96,57 @@ def test_a_model_can_be_saved_over_its_own_folder(folder):
     assert tv.load(folder).predict(TEXTS)[1].label == "good"
 
 
-def test_a_save_that_dies_while_moving_files_is_completed_by_the_next_claim(folder, monkeypatch):
-    other = trained("majority")
-    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(output.Path, "replace", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+@pytest.mark.parametrize("moves", range(8))
+def test_a_save_that_dies_at_any_move_is_completed_by_the_next_reader(folder, monkeypatch, moves):
+    other, move, left = trained("majority"), output.Path.replace, [None] * moves
+
+    def dying(*paths):
+        left.pop()
+        return move(*paths)
+
+    with monkeypatch.context() as patched, pytest.raises(IndexError):
+        patched.setattr(output.Path, "replace", dying)
         other.save(folder, overwrite=True)
-    with output.claim(folder):
-        assert tv.load(folder).spec == "majority"
+    assert tv.load(folder).spec == "majority"
 
 
-def test_two_writers_cannot_hold_one_folder(model, folder):
-    with output.claim(folder), pytest.raises(tv.InputError, match="Another run is writing"):
-        model.save(folder, overwrite=True)
+def test_a_manifest_survives_other_line_ends(folder):
+    path = folder / "manifest.json"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert tv.load(folder).predict(TEXTS)[0].label == "bad"
+
+
+def test_the_card_travels_with_the_model_and_keeps_labels_as_text(tiny_encoder, tmp_path):
+    encoder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    (encoder / "README.md").write_text("---\nlicense: apache-2.0\n---\n")
+    data = toy.dataset("text")
+    data = replace(data, targets=[label.replace("good", "<b>a|b") for label in data.targets])
+    result = tv.train(data, f"stack,encoder={encoder}", test=data, validation=data, threads=1)
+    result.model.save(tmp_path / "model")
+    card = (tmp_path / "model" / "MODEL_CARD.md").read_text()
+    for fact in (
+        "24 examples",
+        f"accuracy {result.test.accuracy:.1%}",
+        "licence apache-2.0",
+        "vocabulary holds words",
+        r"| \<b\>a\|b |",
+    ):
+        assert fact in card
+
+
+def test_a_lock_dies_with_its_process(model, folder):
+    script = (
+        "import sys, pathlib; from textverdict.storage.output import claim\n"
+        "with claim(pathlib.Path(sys.argv[1])): print(flush=True); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script, folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as holder:
+        holder.stdout.readline()
+        with pytest.raises(tv.InputError, match="Another run is writing"):
+            model.save(folder, overwrite=True)
+        holder.kill()
+    model.save(folder, overwrite=True)
 
 
 def test_a_pickled_model_outlives_its_folder(folder):
@@ -106,11 +156,16 @@ def test_a_pickled_model_outlives_its_folder(folder):
     assert pickle.loads(pickled).predict(TEXTS) == expected
 
 
-def test_a_bert_model_predicts_without_torch_or_its_float_weights(tiny_encoder, tmp_path):
-    trained(toy.quick_spec("bert", tiny_encoder)).save(tmp_path)
+@pytest.mark.parametrize(
+    ("name", "task", "answer"), [("bert", "text", "label"), ("span", "aspect", "aspects[0].label")]
+)
+def test_an_encoder_model_predicts_without_torch_or_its_float_weights(
+    tiny_encoder, tmp_path, name, task, answer
+):
+    trained(toy.quick_spec(name, tiny_encoder), task).save(tmp_path)
     shutil.rmtree(tmp_path / "encoder")
     script = (
-        f"import sys, textverdict; print(textverdict.load({str(tmp_path)!r}).predict({TEXTS})[0].label,"
+        f"import sys, textverdict; print(textverdict.load({str(tmp_path)!r}).predict({TEXTS})[0].{answer},"
         "{'torch', 'transformers', 'sklearn', 'spacy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "bad set()"

@@ -8,9 +8,14 @@ from typing import Annotated
 import typer
 
 from textverdict.cli import describing, training, using
-from textverdict.errors import InputError
+from textverdict.errors import InputError, is_full_disk
 from textverdict.language.printable import printable
 from textverdict.version import __version__
+
+_FULL_DISK = (
+    "The disk is full: that of the output, the caches or the temporary folder. "
+    "Earlier results are untouched. Free some space, and run the same command again."
+)
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -22,6 +27,8 @@ for command in (
     training.train,
     using.evaluate,
     using.predict,
+    using.opinions,
+    using.serve,
     describing.models,
 ):
     app.command()(command)
@@ -54,7 +61,11 @@ def main() -> None:
         # The reader has had enough, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except OSError as error:
+    except Exception as error:
+        if is_full_disk(error):
+            _fail(_FULL_DISK, 1)
+        if not isinstance(error, OSError):
+            raise
         _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 1)
     except SystemExit as stop:
         if stop.code == 130:  # Typer's status for Ctrl-C.

@@ -23,6 +23,19 @@ Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress or notice
 Seed = Annotated[int, Option(help="Decides splits, shuffling and initial weights.")]
 Threads = Annotated[int | None, Option(help="By default, one per physical core.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler to do the work on, or local to start one.")
+]
+Parser = Annotated[
+    str | None, Option(metavar="NAME", help="A spaCy pipeline, in place of the one saved with a graph model.")
+]
+NoExamples = Annotated[bool, Option("--no-examples", help="Quote none of the data's texts on the page.")]
+Terms = Annotated[
+    list[str] | None,
+    Option(
+        metavar="WORDS", help="An aspect to rate wherever it occurs; repeat it. By default they are found."
+    ),
+]
 
 Test = Annotated[str | None, Option(metavar="DATA", help="A test set; otherwise a part is held out.")]
 Validation = Annotated[
@@ -44,6 +57,11 @@ Precision = Annotated[
 ]
 
 
+def default_out(data: str, command: str) -> Path:
+    name = "input" if data == "-" else Path(data.removeprefix("dataset:")).resolve().name
+    return Path(f"{Path(name.removesuffix('.gz')).stem or 'data'}-{command}")
+
+
 def _reading(
     text_column: Annotated[
         list[str] | None,
@@ -54,7 +72,10 @@ def _reading(
     ] = None,
     aspect_column: Annotated[str | None, Option(metavar="COLUMN", help="The aspect terms.")] = None,
     group_column: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows with one value stay on one side of a split.")
+        str | None,
+        Option(
+            metavar="COLUMN", help="Rows with one value stay on one side of a split; opinions splits by it."
+        ),
     ] = None,
     time_column: Annotated[
         str | None, Option(metavar="COLUMN", help="The newest rows validate and test.")

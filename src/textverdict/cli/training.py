@@ -1,6 +1,7 @@
 """The commands that train: compare, train and demo."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,6 +37,7 @@ def compare(
         str | None, Option(metavar="SPEC", help="Give every model an interval against this one.")
     ] = None,
     precision: flags.Precision = None,
+    no_examples: flags.NoExamples = False,
     out: flags.Out = None,
     overwrite: flags.Overwrite = False,
     json: flags.Json = False,
@@ -43,18 +45,20 @@ def compare(
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     device: flags.Device = "auto",
+    cluster: flags.Cluster = None,
 ) -> None:
     """Train the contenders, print the verdict, and save the model to ship."""
     from textverdict.models.spec import Spec
-    from textverdict.report.page import render_report
+    from textverdict.report.comparison import render_report
     from textverdict.report.terminal import Printer
     from textverdict.runtime.hardware import Hardware
     from textverdict.workflows import compare as workflow
     from textverdict.workflows.request import Options
+    from textverdict.workflows.workers import open_cluster
 
-    out = out or _default_out(data, "compare")
+    out = out or flags.default_out(data, "compare")
     specs, seconds = tuple(map(Spec.parse, model or ())), workflow.budget_seconds(budget, protocol)
-    with feedback(quiet) as progress:
+    with feedback(quiet) as progress, open_cluster(cluster, threads) as workers:
         comparison = workflow.compare(
             data,
             Options("compare", specs, seconds, folds, protocol, metric, tolerance, precision, seed),
@@ -66,7 +70,8 @@ def compare(
             overwrite=overwrite,
             hardware=Hardware.choose(threads, device),
             progress=progress,
-            render=render_report,
+            render=partial(render_report, examples=not no_examples),
+            workers=workers,
         )
     (print_json if json else Printer().comparison)(comparison)
     with feedback(quiet):
@@ -96,6 +101,7 @@ def train(
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     device: flags.Device = "auto",
+    cluster: flags.Cluster = None,
 ) -> None:
     """Train one model, score it and save it."""
     from textverdict.models.spec import Spec
@@ -103,9 +109,10 @@ def train(
     from textverdict.runtime.hardware import Hardware
     from textverdict.workflows import train as workflow
     from textverdict.workflows.request import Options
+    from textverdict.workflows.workers import open_cluster
 
-    out = out or _default_out(data, "train")
-    with feedback(quiet) as progress:
+    out = out or flags.default_out(data, "train")
+    with feedback(quiet) as progress, open_cluster(cluster, threads) as workers:
         result = workflow.train(
             data,
             Options(
@@ -126,6 +133,7 @@ def train(
             overwrite=overwrite,
             hardware=Hardware.choose(threads, device),
             progress=progress,
+            workers=workers,
         )
         log.info(f"The model is in {out}.")
     (print_json if json else Printer().trained)(result)
@@ -145,9 +153,9 @@ def demo(
 ) -> None:
     """Run compare on the bundled examples of the text and aspect tasks."""
     from textverdict import api
-    from textverdict.cli.using import describe
     from textverdict.data.demo import DEMOS
     from textverdict.records import to_json
+    from textverdict.report.predictions import describe
     from textverdict.report.terminal import Printer
 
     printer, runs = Printer(), {}
@@ -180,8 +188,3 @@ def demo(
             raise Exit(1)
     if json:
         print_json(runs)
-
-
-def _default_out(data: str, command: str) -> Path:
-    name = "input" if data == "-" else Path(data.removeprefix("dataset:")).resolve().name
-    return Path(f"{Path(name.removesuffix('.gz')).stem or 'data'}-{command}")

@@ -38,6 +38,22 @@ def one_example_per_row(dataset: Dataset) -> Dataset:
     return replace(dataset.take(example_rows(dataset)), targets=spans)
 
 
+def marked_spans(dataset: Dataset) -> dict[str, dict[tuple[int, int], str | None]]:
+    """Each distinct text's spans and their labels, from all the rows that have it."""
+    marked: dict[str, dict[tuple[int, int], str | None]] = {}
+    for text, aspects in zip(dataset.texts, dataset.aspects, strict=True):
+        marked.setdefault(text, {}).update({(aspect.start, aspect.end): aspect.label for aspect in aspects})
+    return marked
+
+
+def marks_one_target(dataset: Dataset) -> bool:
+    """Whether nearly every text has just one term marked, and so its other aspects probably are not."""
+    terms = [
+        {text[slice(*span)].casefold() for span in spans} for text, spans in marked_spans(dataset).items()
+    ]
+    return sum(len(each) == 1 for each in terms) >= 0.95 * len(terms)
+
+
 def text_hashes(texts: Sequence[str]) -> Hashes:
     """Eight bytes per text: enough to know it again without keeping it."""
     keys = (text_key(text).encode("utf-8", "surrogatepass") for text in texts)

@@ -77,7 +77,7 @@ def calibrate(
     if precision is None:
         return calibration
     right = np.asarray((calibration.decide(probabilities) == gold).all(axis=1))
-    threshold = _lowest_confidence(calibration.confidence(probabilities), right, precision)
+    threshold = lowest_confidence(calibration.confidence(probabilities), right, precision)
     return replace(calibration, precision=precision, accept_from=threshold)
 
 
@@ -158,7 +158,10 @@ def _middle_of_best(values: Floats) -> float:
     return float(best[len(best) // 2])
 
 
-def _lowest_confidence(confidence: Floats, right: Flags, precision: float) -> float | None:
+def lowest_confidence(confidence: Floats, right: Flags, precision: float) -> float | None:
+    """From which the predictions are right that often, if there is one."""
+    if not len(right):
+        return None
     order = np.argsort(-confidence, kind="stable")
     ranked, counts = confidence[order], np.arange(1, len(order) + 1)
     ends_a_tie = np.append(ranked[1:] < ranked[:-1], True)

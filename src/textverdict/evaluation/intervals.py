@@ -1,5 +1,6 @@
-"""How sure a difference between two models is: a paired bootstrap over groups of examples."""
+"""How sure a score or a difference between two is: a bootstrap over groups of examples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,27 +28,36 @@ class Difference:
 
 def paired_difference(first: Answers, second: Answers, metric: Metric, seed: int = 0) -> Difference:
     """Both models are scored on each resample of the groups, so what they share cancels out."""
-    groups = np.unique(first.groups, return_inverse=True)[1]
+    spread = np.subtract(*_resampled([first, second], metric, seed))
+    return Difference(first.value(metric) - second.value(metric), _middle_95(spread), float(spread.std()))
+
+
+def score_intervals(models: Sequence[Answers], metric: Metric, seed: int = 0) -> list[tuple[float, float]]:
+    """Each model's own 95% interval. All have answered the same examples."""
+    return [_middle_95(scores) for scores in _resampled(models, metric, seed)]
+
+
+def _middle_95(values: Floats) -> tuple[float, float]:
+    low, high = np.quantile(values, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def _resampled(models: Sequence[Answers], metric: Metric, seed: int) -> Floats:
+    """(models, resamples)"""
+    groups = np.unique(models[0].groups, return_inverse=True)[1]
     count = int(groups.max()) + 1
     membership = csr_array((np.ones(len(groups), dtype=np.float32), (groups, np.arange(len(groups)))))
-    totals = [_group_totals(answers, metric, membership) for answers in (first, second)]
+    totals = [_group_totals(answers, metric, membership) for answers in models]
 
     random = np.random.default_rng(seed)
     step = max(1, _CELLS_AT_ONCE // count)
-    differences = []
+    parts = []
     for done in range(0, RESAMPLES, step):
         draws = random.integers(count, size=(min(step, RESAMPLES - done), count))
         weights = np.stack([np.bincount(draw, minlength=count) for draw in draws]).astype(np.float32)
-        values = []
-        for total in totals:
-            hits, misses = weights @ total  # each (models, resamples, columns)
-            values.append(metric_from(hits, misses, metric).mean(axis=0))
-        differences.append(values[0] - values[1])
-    spread = np.concatenate(differences)
-    low, high = np.quantile(spread, [0.025, 0.975])
-    return Difference(
-        first.value(metric) - second.value(metric), (float(low), float(high)), float(spread.std())
-    )
+        sums = (weights @ total for total in totals)  # each (2, scorings, resamples, columns)
+        parts.append([metric_from(hits, misses, metric).mean(axis=0) for hits, misses in sums])
+    return np.concatenate(parts, axis=1)
 
 
 def _group_totals(answers: Answers, metric: Metric, membership: csr_array) -> Floats:

@@ -49,6 +49,9 @@ class Scores:
     per_label: dict[str, LabelScores]
     confusion: Confusion
     micro_f1: float | None = None
+    # For aspects: found spans against marked ones, and then with their labels too.
+    extraction_f1: float | None = None
+    end_to_end_f1: float | None = None
     without_overlap: "Scores | None" = None
     accepted: Acceptance | None = None
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from textverdict.errors import UnavailableError
 from textverdict.language.detect import Language
+from textverdict.paths import local_path
 
 NO_PARSER = "none"
 _UNUSED = ("ner", "lemmatizer", "senter")
@@ -40,7 +41,7 @@ def _is_installed(name: str) -> bool:
 
 
 def require_pipeline(name: str, setting: str = "parser") -> None:
-    if not Path(name, "config.cfg").expanduser().is_file() and not _is_installed(name):
+    if not (local_path(name) / "config.cfg").is_file() and not _is_installed(name):
         without = (
             f", or set parser={NO_PARSER} to link each word to its neighbours" if setting == "parser" else ""
         )
@@ -55,7 +56,7 @@ def load_pipeline(name: str, setting: str = "parser") -> Any:
     import spacy
 
     try:
-        return spacy.load(name if _is_installed(name) else Path(name).expanduser(), exclude=_UNUSED)
+        return spacy.load(name if _is_installed(name) else local_path(name), exclude=_UNUSED)
     except (OSError, ValueError, AttributeError, TypeError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UnavailableError(

@@ -71,23 +71,18 @@ def words_around(text: str, start: int, end: int, reach: int) -> tuple[list[Span
     return [*before, *inside, *words(end, high)[:reach]], len(before), len(before) + len(inside)
 
 
+def splits_word(text: str, edge: int) -> bool:
+    return 0 < edge < len(text) and text[edge - 1 : edge + 1].translate(_KINDS) in ("ww", "wm", "mw", "mm")
+
+
 def occurrences(text: str, term: str, *, whole_word: bool = True, any_case: bool = False) -> Iterator[Span]:
     """Where `term` stands in `text`. In a script without spaces, any match is a whole word."""
-
-    def splits_word(edge: int) -> bool:
-        return 0 < edge < len(text) and text[edge - 1 : edge + 1].translate(_KINDS) in (
-            "ww",
-            "wm",
-            "mw",
-            "mm",
-        )
-
     if not term:
         return
     pattern = re.compile(re.escape(term), re.IGNORECASE if any_case else 0)
     position = 0
     while match := pattern.search(text, position):
-        if whole_word and (splits_word(match.start()) or splits_word(match.end())):
+        if whole_word and (splits_word(text, match.start()) or splits_word(text, match.end())):
             position = match.start() + 1
         else:
             yield match.span()

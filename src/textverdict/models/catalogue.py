@@ -60,6 +60,8 @@ CATALOGUE = {entry.name: entry for entry in (
           "TF-IDF answers, and asks a transformer only where it is unsure."),
     Entry("aspect-tfidf", ASPECT, "tfidf", "classical.aspect_tfidf:AspectTfidf",
           "Logistic regression on words weighted by their distance from the aspect."),
+    Entry("span", ASPECT, "transformer", "neural.span:SpanLearner",
+          "One pass of an encoder finds a sentence's aspects and rates each."),
     Entry("bert-spc", ASPECT, "transformer", "neural.architectures.bert_spc:BertSpc",
           "An encoder that reads the sentence and the aspect as a pair."),
     Entry("bert4gcn", ASPECT, "transformer", "neural.architectures.bert4gcn:Bert4Gcn",
@@ -105,7 +107,7 @@ def entry_for(name: str) -> Entry:
     return CATALOGUE[name]
 
 
-def import_member(path: str, purpose: str) -> Any:
+def import_member(path: str, purpose: str, extra: str = "neural") -> Any:
     """`module:Name` below textverdict. A missing library is reported with the extra that brings it."""
     module, name = path.split(":")
     try:
@@ -113,7 +115,7 @@ def import_member(path: str, purpose: str) -> Any:
     except ModuleNotFoundError as error:
         raise UnavailableError(
             f"{purpose} needs {error.name}, which is not installed. "
-            'Install textverdict with its neural extra: pip install ".[neural]" in its folder.'
+            f'Install textverdict with its {extra} extra: pip install ".[{extra}]" in its folder.'
         ) from error
 
 

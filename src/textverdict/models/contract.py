@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from textverdict.arrays import Flags, Floats
 from textverdict.clock import now
 from textverdict.data.dataset import Dataset
 from textverdict.data.examples import label_matrix
+from textverdict.evaluation.calibration import Calibration
 from textverdict.evaluation.scores import Answers, Metric
 from textverdict.language.detect import Language
 from textverdict.models.settings import Settings
@@ -40,6 +41,8 @@ class Allowance:
     test_examples: int = 0
     # Past this, the test rows are sampled.
     test_seconds: float = math.inf
+    # A network that cannot have this many is not worth its time.
+    fewest_epochs: float = 0.0
 
     @property
     def limited(self) -> bool:
@@ -51,6 +54,21 @@ class Allowance:
 
     def seconds_left(self, seconds_per_example: float = 0.0) -> float:
         return self.deadline - now() - min(self.test_seconds, self.test_examples * seconds_per_example)
+
+
+def ignore_progress(fraction: float) -> None:
+    """Unlike a lambda, it can be sent to another process."""
+
+
+class Workers(Protocol):
+    """Other processes that fit models, one each at a time."""
+
+    slots: int
+
+    def fit(self, spec: Spec, job: "Job", folder: Path, calibration: Calibration | None) -> "Trained": ...
+
+    def together(self, tasks: Sequence[Callable[[], T]], at_once: int) -> list[T]:
+        """Run tasks that spend their time waiting for `fit`."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +84,14 @@ class Job:
     hardware: Hardware
     allowance: Allowance = field(default_factory=Allowance)
     precision: float | None = None
-    progress: Callable[[float], None] = lambda fraction: None
-    # Told each epoch's number and validation score; a search may raise here to end a poor trial.
-    validated: Callable[[int, float], None] = lambda epoch, score: None
+    progress: Callable[[float], None] = ignore_progress
+    # Per epoch: the validation score below which a search has no more use for this fit.
+    give_up_below: tuple[float, ...] = ()
+    # A folder that outlasts a killed run, for what the fit can resume from.
+    scratch: Path | None = None
+    workers: Workers | None = None
+    # False where the model serves only to rate the validation rows.
+    needs_finder: bool = True
     # Work that several fits of a run can use, such as features. A key says all that its value depends on.
     shared: dict[Any, Any] = field(default_factory=dict)
     # For combined models: the others that were trained on the same rows, by SPEC.
@@ -145,9 +168,17 @@ class Fitted:
     # Its logits need no scaling, and its decisions no fitted thresholds.
     calibrated: bool = False
     encoder_revision: str | None = None
+    # Of the encoders within it, by name.
+    licences: dict[str, str | None] = field(default_factory=dict)
+    # Its scorer also finds aspects.
+    finds: bool = False
     # The keys of `Job.trained` that a combined model is made of.
     members: tuple[str, ...] = ()
     optional_files: tuple[str, ...] = ()
+
+
+class Pruned(Exception):
+    """A fit fell below `Job.give_up_below`."""
 
 
 class Learner(ABC, Generic[S]):

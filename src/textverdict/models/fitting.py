@@ -9,13 +9,15 @@ from threadpoolctl import threadpool_limits
 
 from textverdict.arrays import Flags, Floats
 from textverdict.clock import now
-from textverdict.data.examples import text_hashes
+from textverdict.data.examples import marks_one_target, text_hashes
 from textverdict.evaluation.calibration import Calibration, calibrate, unbiased_decisions
-from textverdict.models.catalogue import import_member, learner_for
+from textverdict.models.catalogue import entry_for, learner_for
 from textverdict.models.contract import Job, Training
+from textverdict.models.finders import attach_finder
 from textverdict.models.model import SEEN_FILE, Model, run, sample_probabilities
 from textverdict.models.spec import Spec
-from textverdict.storage.manifest import Manifest, write_manifest
+from textverdict.storage.manifest import Finder, Manifest, Origin, write_manifest
+from textverdict.storage.scratch import seconds_kept, store_arrays, stored_arrays
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,26 @@ class Trained:
     validation_probabilities: Floats
     validation_decisions: Flags
     members: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Stored:
+    training: Training
+    seconds: float
+    members: tuple[str, ...]
+
+
+def store_trained(trained: Trained, path: Path) -> None:
+    """All but the model, whose folder is written already."""
+    arrays = {"probabilities": trained.validation_probabilities, "decisions": trained.validation_decisions}
+    store_arrays(path, arrays, _Stored(trained.training, trained.seconds, trained.members))
+
+
+def stored_trained(path: Path, model: Model) -> Trained:
+    arrays, facts = stored_arrays(path, _Stored)
+    return Trained(
+        model, facts.training, facts.seconds, arrays["probabilities"], arrays["decisions"], facts.members
+    )
 
 
 def planned(spec: Spec, job: Job) -> Spec:
@@ -42,15 +64,23 @@ def fit_model(spec: Spec, job: Job, folder: Path, calibration: Calibration | Non
     """`calibration` is for a refit on all rows, which has no validation rows of its own."""
     learner = learner_for(spec, job.train.task)
     if learner.settings.tune:
-        tuned: Trained = import_member("models.tuning:tune_model", "Tuning")(
-            spec, learner.settings.tune, job, folder
-        )
-        return tuned
+        from textverdict.models.tuning import tune_model
+
+        return tune_model(spec, learner.settings.tune, job, folder)
+    entry = entry_for(spec.name)
+    # A combined model takes less time to fit than its members would to send.
+    if job.workers and entry.family != "floor" and not entry.has_members:
+        return job.workers.fit(spec, job, folder, calibration)
     learner.settings = learner.plan(job)
-    started = now()
+    started = now() - seconds_kept(job.scratch)
     folder.mkdir(parents=True)
     with threadpool_limits(job.hardware.threads):
         fitted = learner.fit(job, folder)
+        finder = Finder("own") if fitted.finds else None
+        if job.train.task == "aspect" and job.needs_finder and not finder:
+            finder, fitted = attach_finder(
+                job, fitted, folder, is_network=entry.family in ("network", "transformer")
+            )
     save_file({"hashes": np.unique(text_hashes(job.train.texts))}, folder / SEEN_FILE)
     manifest = Manifest(
         spec=str(Spec(spec.name).having(fitted.settings.changed())),
@@ -61,6 +91,14 @@ def fit_model(spec: Spec, job: Job, folder: Path, calibration: Calibration | Non
         scorer=fitted.scorer,
         config=fitted.config,
         calibration=Calibration(job.multilabel),
+        origin=Origin(
+            job.train.source.name,
+            job.train.examples,
+            job.language.name,
+            finder is not None and marks_one_target(job.train),
+        ),
+        finder=finder,
+        licences=fitted.licences,
         encoder=fitted.training.encoder,
         encoder_revision=fitted.encoder_revision,
         optional=fitted.optional_files,

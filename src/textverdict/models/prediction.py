@@ -8,6 +8,35 @@ from textverdict.records import to_json
 
 
 @dataclass(frozen=True, slots=True)
+class WordWeight:
+    """How far a word speaks for the predicted label, in log-odds. Below zero it speaks against it."""
+
+    word: str
+    start: int
+    end: int
+    weight: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The edges, each [from, to] in words, that one block's attention changed."""
+
+    block: int
+    added: list[list[int]]
+    pruned: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Rewiring:
+    """A sentence's parse as BERT4GCN uses it. `aspect` is its first word, and the one after its last."""
+
+    words: list[str]
+    aspect: list[int]
+    heads: list[int]
+    stages: list[Stage]
+
+
+@dataclass(frozen=True, slots=True)
 class AspectPrediction:
     term: str
     start: int
@@ -16,6 +45,8 @@ class AspectPrediction:
     confidence: float
     probabilities: dict[str, float]
     accepted: bool | None = None
+    explanation: tuple[WordWeight, ...] | None = None
+    graph: Rewiring | None = None
 
 
 @dataclass(slots=True)
@@ -30,6 +61,7 @@ class Prediction:
     truncated: bool = False
     # Set where the model was trained with a precision to reach.
     accepted: bool | None = None
+    explanation: tuple[WordWeight, ...] | None = None
 
     def as_json(self, task: Task) -> dict[str, Any]:
         answer: dict[str, Any]
@@ -47,4 +79,6 @@ class Prediction:
         answer["truncated"] = self.truncated
         if self.accepted is not None:
             answer["accepted"] = self.accepted
+        if self.explanation is not None:
+            answer["explanation"] = to_json(self.explanation)
         return answer

@@ -24,6 +24,8 @@ def table_of(results: Sequence[Result], metric: Metric) -> dict[str, list[str]]:
             "test": value(result.test)
             + (f" ±{100 * result.spread:.1f}" if result.spread is not None else ""),
             "without overlap": value(result.test.without_overlap),
+            "finding F1": "" if result.test.extraction_f1 is None else percent(result.test.extraction_f1),
+            "end-to-end F1": "" if result.test.end_to_end_f1 is None else percent(result.test.end_to_end_f1),
             "vs baseline": _difference(result),
             "training": format_seconds(result.train_seconds or 0),
             "texts/s": f"{float(f'{result.texts_per_second:.2g}'):,.0f}",

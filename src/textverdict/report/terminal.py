@@ -64,6 +64,11 @@ class Printer:
                     f"On {part.examples:,} examples{where}: accuracy {percent(part.accuracy)}, "
                     f"macro-F1 {percent(part.macro_f1)}{micro}."
                 )
+        if scores.extraction_f1 is not None:
+            self.line(
+                f"Finding the aspects: F1 {percent(scores.extraction_f1)}. "
+                f"Finding and rating them: F1 {percent(scores.end_to_end_f1)}."
+            )
         self._lines(acceptance_remarks(scores))
         self.line()
         rows = scores.per_label.values()

@@ -8,9 +8,9 @@ from typing import Any, Literal
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array, hstack
 
-from textverdict.data.dataset import Item
+from textverdict.data.dataset import Aspect, Item
 from textverdict.language.tweets import clean_tweet
-from textverdict.language.words import words_around
+from textverdict.language.words import Span, words_around
 from textverdict.records import from_json, to_json
 from textverdict.runtime.tfidf import Grams, Vocabulary, unit_rows
 
@@ -18,10 +18,16 @@ Clean = Literal["none", "tweets"]
 _FILE = "vocabulary.safetensors"
 # A word is counted once for each of these windows that holds it, so the nearer it is, the more it weighs.
 ASPECT_WINDOWS = (2, 4, 8, 40)
+TERM_WEIGHT = 0.5
 
 
 def cleaned_texts(items: Sequence[Item], clean: Clean) -> list[str]:
     return [clean_tweet(item.text) if clean == "tweets" else item.text for item in items]
+
+
+def aspect_windows(text: str, aspect: Aspect) -> list[Span]:
+    spans, first, end = words_around(text, aspect.start, aspect.end, max(ASPECT_WINDOWS))
+    return [(spans[max(first - reach, 0)][0], spans[: end + reach][-1][1]) for reach in ASPECT_WINDOWS]
 
 
 def aspect_views(items: Sequence[Item]) -> tuple[list[str], list[list[str]]]:
@@ -31,10 +37,8 @@ def aspect_views(items: Sequence[Item]) -> tuple[list[str], list[list[str]]]:
     for item in items:
         for aspect in item.aspects or ():
             terms.append(item.text[aspect.start : aspect.end])
-            spans, first, end = words_around(item.text, aspect.start, aspect.end, max(ASPECT_WINDOWS))
-            for texts, reach in zip(windows, ASPECT_WINDOWS, strict=True):
-                inside = spans[max(first - reach, 0) : end + reach]
-                texts.append(item.text[inside[0][0] : inside[-1][1]])
+            for texts, (start, end) in zip(windows, aspect_windows(item.text, aspect), strict=True):
+                texts.append(item.text[start:end])
     return terms, windows
 
 
@@ -57,7 +61,7 @@ class Features:
             unit_rows(sum(map(known.vectors, windows[1:]), known.vectors(windows[0])))
             for known in for_context
         ]
-        return side_by_side([*contexts, for_terms.vectors(terms) * 0.5])
+        return side_by_side([*contexts, for_terms.vectors(terms) * TERM_WEIGHT])
 
     def save(self, folder: Path) -> dict[str, Any]:
         arrays: dict[str, Any] = {}

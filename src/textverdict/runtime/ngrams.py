@@ -5,6 +5,7 @@ which is several times faster than a dictionary and needs no compiler. Saved voc
 hashes, so the arithmetic here is part of the model format.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from textverdict.arrays import Hashes, Integers
-from textverdict.language.words import BLANK, LETTER, MARK, kind_of
+from textverdict.language.words import BLANK, LETTER, MARK, Span, kind_of
 
 Unit = Literal["words", "characters"]
 
@@ -41,17 +42,47 @@ class Counts:
 def count_ngrams(texts: Sequence[str], unit: Unit, shortest: int, longest: int) -> Iterator[Counts]:
     """One `Counts` per chunk of `texts`, in order."""
     for chunk in _chunks(texts):
-        folded = [(text if text.isascii() else unicodedata.normalize("NFKC", text)).lower() for text in chunk]
-        units, sizes = _words(folded) if unit == "words" else _characters(folded)
+        folded = list(map(fold, chunk))
+        units, sizes = _words(folded)[:2] if unit == "words" else _characters(folded)
         rows = np.repeat(np.arange(len(chunk), dtype=np.uint64) << _ROW_SHIFT, sizes)
-        keys, grams = [], units
-        for length in range(1, longest + 1):
-            if length > 1:
-                grams = _mix(grams[:-1] * np.uint64(_BASE) + units[length - 1 :])
-            if length >= shortest:
-                first_rows = rows[: len(grams)]
-                keys.append((first_rows | (grams >> _HASH_SHIFT))[first_rows == rows[length - 1 :]])
+        keys = []
+        for length, grams in _ngrams(units, shortest, longest):
+            first_rows = rows[: len(grams)]
+            keys.append((first_rows | grams)[first_rows == rows[length - 1 :]])
         yield _tally(np.concatenate(keys), len(chunk))
+
+
+def located_ngrams(folded: str, unit: Unit, shortest: int, longest: int) -> tuple[Hashes, list[Span]]:
+    """Every n-gram of one folded text, and where it stands. Padding blanks lie just outside the text."""
+    if unit == "words":
+        units, _, *edges = _words([folded])
+        starts, ends = (edge.tolist() for edge in edges)
+    else:
+        units = _characters([folded])[0]
+        starts = [
+            -1,
+            *(place for run in re.finditer(r"\S+", folded) for place in range(run.start(), run.end() + 1)),
+        ]
+        ends = [start + 1 for start in starts]
+    hashes: list[Hashes] = []
+    spans: list[Span] = []
+    for length, grams in _ngrams(units[: len(starts)], shortest, longest):
+        hashes.append(grams)
+        spans += zip(starts, ends[length - 1 :], strict=False)
+    return np.concatenate(hashes), spans
+
+
+def fold(text: str) -> str:
+    return (text if text.isascii() else unicodedata.normalize("NFKC", text)).lower()
+
+
+def _ngrams(units: Hashes, shortest: int, longest: int) -> Iterator[tuple[int, Hashes]]:
+    grams = units
+    for length in range(1, longest + 1):
+        if length > 1:
+            grams = _mix(grams[:-1] * np.uint64(_BASE) + units[length - 1 :])
+        if length >= shortest:
+            yield length, grams >> _HASH_SHIFT
 
 
 def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -72,8 +103,8 @@ def _characters(texts: Sequence[str]) -> tuple[Hashes, Integers]:
     return _mix(_code_points("".join(padded)).astype(np.uint64)), np.array([len(text) for text in padded])
 
 
-def _words(texts: Sequence[str]) -> tuple[Hashes, Integers]:
-    """A hash per word, and the number of words in each text."""
+def _words(texts: Sequence[str]) -> tuple[Hashes, Integers, Integers, Integers]:
+    """A hash per word, each text's number of words, and each word's start and end in the joined texts."""
     codes = _code_points(f" {' '.join(texts)} ")
     kinds = _KINDS.take(codes)
     if not kinds.all():
@@ -93,7 +124,7 @@ def _words(texts: Sequence[str]) -> tuple[Hashes, Integers]:
     sums = np.cumsum(codes * powers[: len(codes)])
     hashes = _mix((sums.take(ends) - sums.take(starts)) * inverse_powers.take(starts))
     borders = np.cumsum([0] + [len(text) + 1 for text in texts])
-    return hashes, np.diff(np.searchsorted(starts, borders))
+    return hashes, np.diff(np.searchsorted(starts, borders)), starts, ends
 
 
 @lru_cache(maxsize=1)

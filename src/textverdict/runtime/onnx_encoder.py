@@ -1,6 +1,6 @@
 """An exported encoder, run by ONNX Runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -43,13 +43,18 @@ class OnnxEncoder:
 
     def vectors(self, inputs: Sequence[Pieces]) -> Floats:
         """(texts, width)"""
-        vectors = np.empty((len(inputs), self._width), dtype=np.float32)
+        return np.array(self.each(inputs, np.asarray), dtype=np.float32).reshape(len(inputs), self._width)
 
-        def run(row: int) -> None:
-            vectors[row] = self._session.run([OUTPUT], {INPUT: np.array(inputs[row].ids, dtype=np.int64)})[0]
+    def each(self, inputs: Sequence[Pieces], reduce: Callable[[Floats], Floats]) -> list[Floats]:
+        """Each output is reduced as it comes, since a state per piece would fill the memory."""
 
+        def run(row: int) -> Floats:
+            return reduce(self._session.run([OUTPUT], {INPUT: np.array(inputs[row].ids, dtype=np.int64)})[0])
+
+        if self._threads == 1 or len(inputs) == 1:
+            return list(map(run, range(len(inputs))))
         # Longest first, so that the cores finish together.
         order = sorted(range(len(inputs)), key=lambda row: -len(inputs[row]))
         with ThreadPoolExecutor(self._threads) as pool:
-            list(pool.map(run, order))
-        return vectors
+            outputs = dict(zip(order, pool.map(run, order), strict=True))
+        return [outputs[row] for row in range(len(inputs))]

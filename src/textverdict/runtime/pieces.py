@@ -54,6 +54,12 @@ class PieceSplitter:
     def specials_in_pair(self) -> int:
         return len(self.opening) + len(self._between) + len(self._closing)
 
+    @property
+    def mask(self) -> int:
+        """The piece that pretraining hid words with, or else the unknown one."""
+        known = (self.tokenizer.token_to_id(name) for name in ("[MASK]", "<mask>"))
+        return next((piece for piece in known if piece is not None), self.unknown or 0)
+
     def texts(self, texts: Sequence[str], limit: int) -> list[Pieces]:
         """A text over `limit` pieces keeps its head and its tail, where openings and conclusions are."""
         room = limit - len(self.opening) - len(self._closing)

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save_file
 
 from textverdict.arrays import Flags, Floats
 from textverdict.data.dataset import Item
+from textverdict.language.words import Span
 from textverdict.runtime.features import Features, cleaned_texts
 from textverdict.runtime.hardware import Hardware
 
@@ -27,6 +28,17 @@ class Output:
     @classmethod
     def whole(cls, logits: Floats) -> "Output":
         return cls(logits, np.zeros(len(logits), dtype=bool))
+
+
+@dataclass(frozen=True)
+class Found:
+    spans: list[list[Span]]  # per text, in order
+    # A finder that is its own rater has rated them in the same pass.
+    rated: Output | None = None
+
+
+class AspectFinder(Protocol):
+    def find(self, texts: Sequence[str]) -> Found: ...
 
 
 class Scorer(Protocol):
@@ -69,10 +81,10 @@ class ConstantScorer:
 
 class LinearScorer:
     def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
-        self._features, self._head = Features.load(folder, config), LinearHead.load(folder)
+        self.features, self.head = Features.load(folder, config), LinearHead.load(folder)
 
     def score(self, items: Sequence[Item]) -> Output:
-        return Output.whole(self._head(self._features.rows(items)))
+        return Output.whole(self.head(self.features.rows(items)))
 
 
 class OnnxScorer:

@@ -13,8 +13,29 @@ from textverdict.records import from_json, to_json
 from textverdict.version import __version__
 
 MANIFEST = "manifest.json"
+# It is for people to read and add to, so it has no hash.
+CARD = "MODEL_CARD.md"
 FORMAT = "textverdict-model"
 FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Finder:
+    """What finds the aspects: the model's `own` scorer, or a `span` or `words` model beside it."""
+
+    kind: str
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The data that a model learnt from."""
+
+    name: str
+    examples: int
+    language: str
+    # Aspect data that marks one term a text, from which finding is hard to learn.
+    one_target: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,8 +48,11 @@ class Manifest:
     scorer: str  # which code runs the files
     config: dict[str, Any]  # that scorer's own facts
     calibration: Calibration
+    origin: Origin
+    finder: Finder | None = None
     encoder: str | None = None
     encoder_revision: str | None = None
+    licences: dict[str, str | None] = field(default_factory=dict)
     # Probabilities on built-in sentences, to notice a machine or library that computes differently.
     samples: list[list[float]] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
@@ -37,10 +61,6 @@ class Manifest:
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
     textverdict_version: str = __version__
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(json.dumps(to_json(self), sort_keys=True).encode()).hexdigest()
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -52,8 +72,13 @@ def write_manifest(folder: Path, manifest: Manifest) -> Manifest:
     """Hash everything in `folder`, and write the manifest beside it."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / MANIFEST)
     manifest = replace(manifest, files={path.relative_to(folder).as_posix(): _hash(path) for path in paths})
-    write_json(folder / MANIFEST, manifest)
+    store_manifest(folder, manifest)
     return manifest
+
+
+def store_manifest(folder: Path, manifest: Manifest) -> None:
+    stored = to_json(manifest)
+    write_json(folder / MANIFEST, stored | {"checksum": _checksum(stored)})
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -71,6 +96,7 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = None if newer else from_json(Manifest, stored)
         if manifest and not all(map(_stays_inside, manifest.files)):
             raise ValueError("a path that leaves the folder")
+        intact = stored.pop("checksum", None) == _checksum(stored)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged, or is not textverdict's. Copy the model again.") from error
     if manifest is None:
@@ -78,6 +104,8 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder} has model format {stored['format_version']}, and textverdict {__version__} "
             f"reads up to {FORMAT_VERSION}. Upgrade textverdict."
         )
+    if not intact:
+        raise InputError(f"{path} has changed since the model was saved. Copy the model again.")
     return manifest
 
 
@@ -94,6 +122,11 @@ def verify_files(folder: Path, manifest: Manifest) -> list[str]:
             raise InputError(f"{path} has changed since the model was saved. Copy the model again.")
         present.append(name)
     return present
+
+
+def _checksum(stored: dict[str, Any]) -> str:
+    """Of the values, so that a tool may change the file's line ends or layout."""
+    return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()
 
 
 def _stays_inside(name: str) -> bool:

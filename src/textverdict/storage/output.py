@@ -5,6 +5,7 @@ current folder or a mounted volume. Files that textverdict did not write are nev
 """
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from textverdict.errors import InputError
-from textverdict.storage.manifest import MANIFEST, read_manifest
+from textverdict.storage.manifest import CARD, MANIFEST, read_manifest
 
 RESULTS = "results.json"
 _WORK = ".textverdict"
+_READY = "ready"
 _LOCK = ".textverdict.lock"
 _CLUTTER = {_LOCK, ".DS_Store", "Thumbs.db"}
 
@@ -24,7 +26,8 @@ class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.work = path / _WORK
-        self._ready = self.work / "ready"
+        self._ready = self.work / _READY
+        self._old = self.work / "old"
         self._replaced = self.work / "replaced.json"
 
     def results(self) -> dict[str, Any] | None:
@@ -41,7 +44,7 @@ class OutputFolder:
         if results := self.results():
             names |= {RESULTS, *results["run"]["outputs"]}
         with suppress(InputError):
-            names |= {MANIFEST, *(name.split("/")[0] for name in read_manifest(self.path).files)}
+            names |= {MANIFEST, CARD, *(name.split("/")[0] for name in read_manifest(self.path).files)}
         return names & {entry.name for entry in self.path.iterdir()}
 
     @contextmanager
@@ -57,6 +60,9 @@ class OutputFolder:
                 raise InputError(
                     f"{self.path / entry.name} is in the way, and is not textverdict's. Move it."
                 )
+        for path in draft.rglob("*"):
+            if path.is_file():
+                flush_to_disk(path)
         self._replaced.write_text(json.dumps(sorted(written)), encoding="ascii")
         draft.rename(self._ready)
         self.finish_publishing()
@@ -67,14 +73,18 @@ class OutputFolder:
             return
         if self._replaced.exists():
             replaced = json.loads(self._replaced.read_bytes())
+            self._old.mkdir(exist_ok=True)
+            # Moved aside and not removed: a rename is whole, and takes no time.
             for entry in list(self.path.iterdir()):
                 if entry.name in replaced:
-                    remove(entry)
+                    remove(self._old / entry.name)
+                    entry.replace(self._old / entry.name)
             self._replaced.unlink()
         # The files that announce a whole result come last.
         for entry in sorted(self._ready.iterdir(), key=lambda entry: entry.name in (MANIFEST, RESULTS)):
             entry.replace(self.path / entry.name)
         self._ready.rmdir()
+        remove(self._old)
 
 
 @contextmanager
@@ -105,6 +115,29 @@ def claim(path: Path) -> Iterator[OutputFolder]:
             (path / _LOCK).unlink(missing_ok=True)
             if made:
                 path.rmdir()
+
+
+def recover(path: Path) -> None:
+    """For readers: complete the move into `path`, or its parent, of a run that died during it."""
+    for folder in (path, path.parent):
+        if (folder / _WORK / _READY).exists():
+            with suppress(InputError), claim(folder):
+                pass
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A path to write, which takes the place of `path` when the block ends well."""
+    draft = path.with_name(f"{path.name}.draft")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    yield draft
+    flush_to_disk(draft)
+    draft.replace(path)
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 def remove(path: Path) -> None:

@@ -1,5 +1,6 @@
 """The main job: train the contenders, reach a verdict, and keep the model to ship."""
 
+import json
 import logging
 import os
 from collections.abc import Callable, Sequence
@@ -12,21 +13,25 @@ from textverdict.data.readers import ReadOptions
 from textverdict.data.splits import Protocol
 from textverdict.data.writers import open_writer
 from textverdict.models.catalogue import learner_for
-from textverdict.models.model import MODEL_FOLDER, copy_files
+from textverdict.models.contract import Workers
+from textverdict.models.model import MODEL_FOLDER, export
 from textverdict.models.spec import Spec
 from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
 from textverdict.storage.manifest import write_json
-from textverdict.storage.output import RESULTS
+from textverdict.storage.output import RESULTS, whole_file
+from textverdict.workflows import diagnostics
 from textverdict.workflows.baseline import against_baseline, find_baseline, save_answers
 from textverdict.workflows.disputes import FOLDS, Dispute, dispute_columns, find_disputes, write_disputes
 from textverdict.workflows.ladder import FLOOR, Ladder, check_named, default_contenders
+from textverdict.workflows.replay import data_arguments, replay_command
 from textverdict.workflows.request import Options, fingerprint, gather
 from textverdict.workflows.results import SCHEMA_VERSION, Comparison
 from textverdict.workflows.run_folder import RunFolder, run_folder
 from textverdict.workflows.study import Study
 from textverdict.workflows.summary import Summary
 
+Render = Callable[[Comparison, diagnostics.Diagnostics], str]
 REPORT, DISPUTED = "report.html", "disputed.csv"
 _DEFAULT_BUDGET = "10m"
 _SHARE_FOR_DISPUTES = 0.06
@@ -50,7 +55,8 @@ def compare(
     overwrite: bool,
     hardware: Hardware,
     progress: OnProgress | None,
-    render: Callable[[Comparison], str],
+    render: Render,
+    workers: Workers | None = None,
 ) -> Comparison:
     """`render` makes the page; it is passed in because pages are a layer above."""
     started = now()
@@ -66,10 +72,19 @@ def compare(
     with run_folder(out, fingerprint(material, options), overwrite=overwrite) as folder:
         if folder.finished:
             comparison = _with_baseline(from_json(Comparison, folder.finished), baseline, folder.output.path)
+            if (stored := folder.output.path / diagnostics.FILE).exists():
+                # The page follows this command's flags, which are not part of the run.
+                with whole_file(folder.output.path / REPORT) as draft:
+                    page = render(
+                        comparison, from_json(diagnostics.Diagnostics, json.loads(stored.read_bytes()))
+                    )
+                    draft.write_text(page, encoding="utf-8")
         else:
             check_named(options.models, task, hardware)
-            study = Study(material, plan, options, hardware, folder.trials, progress, started)
-            comparison = _run(study, specs, baseline, folder, render)
+            study = Study(material, plan, options, hardware, folder.trials, progress, started, workers)
+            comparison = _run(
+                study, specs, baseline, folder, render, data_arguments(source, test, validation, reading)
+            )
         return replace(comparison, _model=folder.model(hardware))
 
 
@@ -78,13 +93,15 @@ def _run(
     specs: Sequence[Spec],
     baseline: Spec | None,
     folder: RunFolder,
-    render: Callable[[Comparison], str],
+    render: Render,
+    data: list[str],
 ) -> Comparison:
     ladder = Ladder(study, specs)
-    disputes = None
+    disputes = curve = None
     try:
         ladder.climb(up_to="tfidf")
         disputes = _affordable_disputes(study)
+        curve = diagnostics.learning_curve(study)
         ladder.climb()
     except KeyboardInterrupt:
         if not any(contender.family != "floor" for contender in study.done):
@@ -97,7 +114,15 @@ def _run(
     refit = study.refits and finished
     notes = summary.notes(recommended, refit=refit)
     with folder.output.staging() as draft:
-        copy_files(study.final_model(recommended, refit=refit), draft / MODEL_FOLDER)
+        results = {contender.name: summary.result(contender) for contender in study.contenders}
+        export(
+            study.final_model(recommended, refit=refit),
+            draft / MODEL_FOLDER,
+            results[recommended.name].test,
+            notes,
+        )
+        details = diagnostics.diagnose(study, summary, recommended, curve, replay_command(study, data))
+        write_json(draft / diagnostics.FILE, details)
         save_answers(
             {contender.name: summary.test_answers(contender.trials) for contender in study.done}, draft
         )
@@ -119,7 +144,7 @@ def _run(
             metric=study.metric,
             recommended=recommended.name,
             verdict=summary.verdict(recommended),
-            models=tuple(summary.result(contender) for contender in study.contenders),
+            models=tuple(results.values()),
             data=summary.data(),
             run=folder.describe(study, notes, draft, REPORT, interrupted=not finished),
         )
@@ -128,7 +153,7 @@ def _run(
             baseline = None
         comparison = _with_baseline(comparison, baseline, draft)
         write_json(draft / RESULTS, comparison)
-        (draft / REPORT).write_text(render(comparison), encoding="utf-8", errors="replace")
+        (draft / REPORT).write_text(render(comparison, details), encoding="utf-8")
     return comparison
 
 

@@ -47,7 +47,7 @@ def find_disputes(
     with tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
         for fold in range(FOLDS):
             train, held = (data.take(np.flatnonzero(chosen)) for chosen in (parts != fold, parts == fold))
-            job = Job(train, held, labels, "accuracy", language, seed, hardware)
+            job = Job(train, held, labels, "accuracy", language, seed, hardware, needs_finder=False)
             chances[parts[rows] == fold] = fit_model(
                 judge, job, Path(scratch, str(fold))
             ).validation_probabilities

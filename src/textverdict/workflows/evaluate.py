@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from textverdict.clock import OnProgress, stage_reporter
+from textverdict.data.dataset import Aspect
 from textverdict.data.examples import example_rows
 from textverdict.data.loading import as_dataset
 from textverdict.data.readers import ReadOptions, align_labels
 from textverdict.errors import InputError
+from textverdict.evaluation.extraction import with_extraction
 from textverdict.evaluation.scores import Answers, Scores, acceptance, score
 from textverdict.models.model import Model, manifest_of, probabilities, was_trained_on
 from textverdict.workflows.request import announce, reading_warnings
@@ -37,12 +39,18 @@ def evaluate(model: Model, source: Any, reading: ReadOptions, progress: OnProgre
     announce([data], warnings)
 
     items, report, parts = data.items(), stage_reporter(progress, "scoring"), []
+    found: list[list[Aspect]] = []
     for start in range(0, len(items), _ROWS_AT_ONCE):
         parts.append(probabilities(model, items[start : start + _ROWS_AT_ONCE]))
+        if model.task == "aspect":
+            predictions = model.predict(data.texts[start : start + _ROWS_AT_ONCE])
+            found += ([Aspect(a.start, a.end, a.label) for a in p.aspects or ()] for p in predictions)
         report(min((start + _ROWS_AT_ONCE) / len(items), 1.0))
     chances, calibration = np.concatenate(parts), manifest.calibration
     answers = Answers.blank(data, model.labels).answered(calibration.decide(chances))
     scores = score(answers, seen[example_rows(data)])
+    if model.task == "aspect":
+        scores = with_extraction(scores, [(data, found)])
     if calibration.accept_from is None:
         return scores
     return replace(

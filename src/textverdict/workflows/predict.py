@@ -1,29 +1,33 @@
 """Labelling a file of any length, chunk by chunk."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from textverdict.data.dataset import Aspect, Item
+from textverdict.data.dataset import Aspect, Item, Source
 from textverdict.data.loading import as_input
 from textverdict.data.readers import Chunk, ReadOptions, open_inputs, parse_item
 from textverdict.errors import InputError
 from textverdict.language.words import occurrences
 from textverdict.models.model import Model, manifest_of
-from textverdict.models.prediction import Prediction
+from textverdict.models.prediction import AspectPrediction, Prediction
+from textverdict.storage.card import ONE_TARGET
+
+if TYPE_CHECKING:
+    from textverdict.workflows.cluster import Cluster
 
 # A network takes seconds over a chunk that TF-IDF does in one go; smaller bites keep results coming.
 _NETWORK_BITE = 64
+_WORDS_IN_A_CELL = 5
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Labelled:
-    rows: Sequence[Sequence[object]]
-    items: Sequence[Item]
+class Labelled(Chunk):
     predictions: Sequence[Prediction]
 
 
@@ -31,9 +35,19 @@ class Labelled:
 class Stream:
     columns: tuple[str, ...]
     batches: Iterator[Labelled]
+    # How the input was read. Its warnings are complete after the last batch.
+    source: Callable[[], Source] = Source
 
 
-def predict_file(model: Model, source: Any, reading: ReadOptions, terms: Sequence[str] = ()) -> Stream:
+def predict_file(
+    model: Model,
+    source: Any,
+    reading: ReadOptions,
+    terms: Sequence[str] = (),
+    *,
+    explain: bool = False,
+    cluster: "Cluster | None" = None,
+) -> Stream:
     """`terms` are looked for in each text that brings no aspects of its own."""
     _check_terms(model, terms)
     inputs = open_inputs(
@@ -52,25 +66,47 @@ def predict_file(model: Model, source: Any, reading: ReadOptions, terms: Sequenc
 
         tell()
         for chunk in inputs.chunks():
+            if (
+                chunk.items[0].aspects is None
+                and manifest_of(model).origin.one_target
+                and not terms
+                and ONE_TARGET not in told
+            ):
+                told.add(ONE_TARGET)
+                log.warning(ONE_TARGET)
             yield replace(chunk, items=[_with_terms(item, terms) for item in chunk.items]) if terms else chunk
         tell()
 
-    return Stream(inputs.columns, _label(model, chunks()))
+    return Stream(inputs.columns, _label(model, chunks(), explain, cluster), lambda: inputs.source)
 
 
-def predict_texts(model: Model, texts: Sequence[str], terms: Sequence[str] = ()) -> Stream:
+def predict_texts(
+    model: Model, texts: Sequence[str], terms: Sequence[str] = (), *, explain: bool = False
+) -> Stream:
     _check_terms(model, terms)
     items = [_with_terms(Item(text), terms) for text in texts]
     for term in terms:
         if not any(next(occurrences(text, term), None) for text in texts):
-            parse_item(
-                {"text": texts[0], "aspects": [term]}
-            )  # Raises the one message for a term that is not there.
-    return Stream(("text",), _label(model, [Chunk([[text] for text in texts], items)]))
+            # Raises the one message for a term that is not there.
+            parse_item({"text": texts[0], "aspects": [term]})
+    if manifest_of(model).origin.one_target and not terms:
+        log.warning(ONE_TARGET)
+    chunk = Chunk([[text] for text in texts], items, range(1, len(texts) + 1), [""] * len(texts))
+    return Stream(("text",), _label(model, [chunk], explain, None))
+
+
+def words_in_favour(rated: Prediction | AspectPrediction) -> str:
+    return " · ".join([word.word for word in rated.explanation or () if word.weight > 0][:_WORDS_IN_A_CELL])
 
 
 def written(
-    model: Model, stream: Stream, path: Path, *, overwrite: bool, submission: str | None = None
+    model: Model,
+    stream: Stream,
+    path: Path,
+    *,
+    overwrite: bool,
+    submission: str | None = None,
+    explained: bool = False,
 ) -> Iterator[Labelled]:
     """Write the input's columns and the predictions, and pass each batch on.
 
@@ -85,6 +121,8 @@ def written(
     ]
     if manifest_of(model).calibration.precision is not None:
         added.append("accepted")
+    if explained:
+        added.append("explanation")
     columns, kept = [*stream.columns, *added], None
     if submission:
         columns, kept = _submission(
@@ -93,21 +131,28 @@ def written(
     with open_writer(path, columns, overwrite=overwrite, for_spreadsheets=not submission) as writer:
         for batch in stream.batches:
             rows = (
-                [*row, *cells[: len(added)]]
+                [*row, *map(cells.get, added)]
                 for row, prediction in zip(batch.rows, batch.predictions, strict=True)
-                for cells in _cells(prediction, model.task == "aspect")
+                for cells in _cells(prediction)
             )
             writer.write(rows if kept is None else ([row[index] for index in kept] for row in rows))
             yield batch
 
 
-def _label(model: Model, chunks: Iterable[Chunk]) -> Iterator[Labelled]:
-    quick = manifest_of(model).scorer in ("constant", "linear", "trees")
-    for chunk in chunks:
-        bite = max(len(chunk.items), 1) if quick else _NETWORK_BITE
-        for start in range(0, len(chunk.items), bite):
-            items = chunk.items[start : start + bite]
-            yield Labelled(chunk.rows[start : start + bite], items, model.predict(items))
+def _label(
+    model: Model, chunks: Iterable[Chunk], explain: bool, cluster: "Cluster | None"
+) -> Iterator[Labelled]:
+    quick = manifest_of(model).scorer in ("constant", "linear", "trees") and not explain
+    bite = sys.maxsize if quick else _NETWORK_BITE
+    parts = (
+        chunk.part(start, start + bite) for chunk in chunks for start in range(0, len(chunk.items), bite)
+    )
+    answered = (
+        cluster.predict(model, ((part, part.items) for part in parts), explain=explain)
+        if cluster
+        else ((part, model.predict(part.items, explain=explain)) for part in parts)
+    )
+    return (Labelled(part.rows, part.items, part.places, part.groups, answers) for part, answers in answered)
 
 
 def _check_terms(model: Model, terms: Sequence[str]) -> None:
@@ -126,21 +171,23 @@ def _with_terms(item: Item, terms: Sequence[str]) -> Item:
     )
 
 
-def _cells(prediction: Prediction, aspects: bool) -> list[list[object]]:
-    if aspects:
-        found: list[list[object]] = [
-            [a.term, a.start, a.end, a.label, round(a.confidence, 4), a.accepted]
-            for a in prediction.aspects or ()
-        ]
-        return found or [[None] * 6]
-    label = prediction.label if prediction.labels is None else "; ".join(prediction.labels)
-    return [
-        [
-            label,
-            None if prediction.confidence is None else round(prediction.confidence, 4),
-            prediction.accepted,
-        ]
-    ]
+def _cells(prediction: Prediction) -> Iterator[dict[str, object]]:
+    """For each output row, whichever of the added columns it has a value for."""
+    every: Sequence[Prediction | AspectPrediction] = prediction.aspects or [prediction]
+    for rated in every:
+        cells: dict[str, object] = {
+            "predicted_label": rated.label if prediction.labels is None else "; ".join(prediction.labels),
+            "confidence": None if rated.confidence is None else round(rated.confidence, 4),
+            "accepted": rated.accepted,
+            "explanation": (rated.explanation and words_in_favour(rated)) or None,
+        }
+        if isinstance(rated, AspectPrediction):
+            cells |= {
+                "predicted_aspect": rated.term,
+                "predicted_start": rated.start,
+                "predicted_end": rated.end,
+            }
+        yield cells
 
 
 def _submission(names: str, columns: Sequence[str], label: int) -> tuple[list[str], list[int]]:

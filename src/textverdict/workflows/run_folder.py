@@ -1,6 +1,5 @@
 """Where a run works: whether it starts, resumes, or has finished already."""
 
-import hashlib
 import logging
 import math
 import os
@@ -16,10 +15,10 @@ from textverdict.errors import InputError
 from textverdict.models.model import Model, detached, open_model
 from textverdict.runtime.hardware import Hardware
 from textverdict.storage.output import OutputFolder, claim, remove
-from textverdict.version import __version__
+from textverdict.version import __version__, source_digest
 from textverdict.workflows.results import Run
 from textverdict.workflows.study import Study
-from textverdict.workflows.trial import RECORD
+from textverdict.workflows.trial import RECORD, begun_trial
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +66,7 @@ def run_folder(
         )
         output = stack.enter_context(claim(path))
         # Trials of other code are not resumed, though they belong to the same run.
-        trials = output.work / f"{fingerprint[:16]}-{_source_digest()[:8]}"
+        trials = output.work / f"{fingerprint[:16]}-{source_digest()[:8]}"
         results = output.results()
         ours = results is not None and results["run"]["fingerprint"] == fingerprint
         others = [
@@ -92,12 +91,6 @@ def run_folder(
         finally:
             latest = output.results()
             whole = latest and latest != results and not latest["run"]["interrupted"]
-            if whole or finished or not any(trials.glob(f"*/{RECORD}")):
+            begun = any(trials.glob(f"*/{RECORD}")) or any(begun_trial(trial) for trial in trials.glob("*"))
+            if whole or finished or not begun:
                 remove(output.work)
-
-
-def _source_digest() -> str:
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()

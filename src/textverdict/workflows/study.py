@@ -3,8 +3,10 @@
 import hashlib
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,10 @@ import numpy as np
 from textverdict.clock import OnProgress, format_seconds, now, stage_reporter
 from textverdict.data.dataset import Dataset
 from textverdict.data.splits import Plan, Split
-from textverdict.errors import InputError, TooCostlyError
+from textverdict.errors import InputError, TooCostlyError, is_full_disk
 from textverdict.evaluation.scores import Metric, default_metric
 from textverdict.models.catalogue import Family, entry_for, learner_for
-from textverdict.models.contract import Allowance, Job
+from textverdict.models.contract import Allowance, Job, Workers
 from textverdict.models.fitting import Trained, fit_model, planned
 from textverdict.models.model import Model
 from textverdict.models.spec import Spec
@@ -24,7 +26,7 @@ from textverdict.runtime.hardware import Hardware
 from textverdict.storage.output import remove
 from textverdict.workflows.request import Material, Options
 from textverdict.workflows.results import Status
-from textverdict.workflows.trial import Trial, run_trial, stored_trial
+from textverdict.workflows.trial import THIS_MACHINE, Trial, begun_trial, run_trial, stored_trial
 
 TEST_SHARE_OF_BUDGET = 0.25
 # A refit has more rows than a fold.
@@ -57,6 +59,9 @@ class Share:
 
     training: float
     testing: float
+    # Of a cluster: how many of its folds may run at once.
+    workers: int = 1
+    fewest_epochs: float = 0.0
 
 
 class Study:
@@ -69,6 +74,7 @@ class Study:
         work: Path,
         progress: OnProgress | None,
         started: float,
+        workers: Workers | None = None,
     ) -> None:
         self.material, self.options, self.hardware = material, options, hardware
         self.design, self.splits = plan.design, plan.splits
@@ -79,7 +85,7 @@ class Study:
         self.labels = material.data.labels
         self.metric: Metric = options.metric or default_metric(material.data)
         self.contenders: list[Contender] = []
-        self.started, self.progress = started, progress
+        self.started, self.progress, self.workers = started, progress, workers
         self._work = work
         self._shared: dict[Any, Any] = {}
         self._testing_left = TEST_SHARE_OF_BUDGET * options.budget
@@ -134,7 +140,7 @@ class Study:
             return self.skip(spec, "it ran out of memory")
         except Exception as error:
             # A full disk will fail the others too; a fault in one learner need not cost them their results.
-            if essential or isinstance(error, OSError):
+            if essential or isinstance(error, OSError | CancelledError) or is_full_disk(error):
                 raise
             log.debug("%s failed", spec, exc_info=True)
             return self.skip(spec, f"{type(error).__name__}: {error}", "failed")
@@ -143,6 +149,13 @@ class Study:
             f"Trained {spec} in {format_seconds(sum(trial.record.seconds for trial in contender.trials))}."
         )
         return contender
+
+    def together(self, tasks: Sequence[Callable[[], object]], at_once: int) -> None:
+        if self.workers:
+            self.workers.together(tasks, at_once)
+        else:
+            for task in tasks:
+                task()
 
     def budget_advice(self, seconds_short: float) -> str:
         minutes = math.ceil((self.options.budget + 1.2 * seconds_short) / 60)
@@ -171,37 +184,59 @@ class Study:
             progress=stage_reporter(self.progress, stage),
             shared=self._shared,
             trained=trained,
+            workers=self.workers,
         )
 
     def _train(self, contender: Contender, share: Share) -> None:
-        spec = contender.spec
+        spec, folds = contender.spec, len(self.splits)
         learner = learner_for(spec, self.material.data.task)
         if self.options.protocol == "paper" and hasattr(learner.settings, "checkpoint"):
             spec = Spec(spec.name).having({"checkpoint": "best", **dict(spec.given)})
         deadline = now() + share.training * self.seconds_left()
-        testing = share.testing * self._testing_left / len(self.splits)
-        for fold, split in enumerate(self.splits):
-            folder = self._folder(contender.name, fold)
-            if trial := stored_trial(folder, self.hardware):
-                # The budget is for the whole run, however often it is started.
-                self.started, deadline = self.started - trial.record.seconds, deadline - trial.record.seconds
-                contender.trials.append(trial)
-                continue
-            fits_left = 1 if learner.folds_share_work else len(self.splits) - fold + _REFIT_COST * self.refits
-            earlier = {other.name: other.trials[fold] for other in self.done}
-            stage = contender.spec.name + (
-                f", fold {fold + 1} of {len(self.splits)}" if len(self.splits) > 1 else ""
+        testing = share.testing * self._testing_left / folds
+        folders = [self._folder(contender.name, fold) for fold in range(folds)]
+        trials = {
+            fold: trial for fold in range(folds) if (trial := stored_trial(folders[fold], self.hardware))
+        }
+        begun = {
+            fold: found
+            for fold in range(folds)
+            if fold not in trials and (found := begun_trial(folders[fold]))
+        }
+        # The budget is for the whole run, however often it is started.
+        spent = sum(t.record.seconds for t in trials.values()) + sum(seconds for _, seconds in begun.values())
+        self.started, deadline = self.started - spent / share.workers, deadline - spent / share.workers
+
+        def job_for(fold: int) -> Job:
+            # The first fold runs alone, as it sets the others' steps.
+            fits_left = (
+                (fold == 0) + math.ceil((folds - max(fold, 1)) / share.workers) + _REFIT_COST * self.refits
             )
-            job = self.job(split, stage, {name: trial.trained for name, trial in earlier.items()})
-            allowance = Allowance(deadline, split.test.examples, testing)
-            if fold:
-                spec = self._as_first_fold(contender.trials[0])
-            else:
-                spec = planned(spec, replace(job, allowance=allowance.divided(fits_left)))
-            # Divided again, as planning may have spent seconds on imports.
-            job = replace(job, allowance=allowance.divided(fits_left))
-            test = split.test.take(range(self.test_rows(fold))).items()
-            contender.trials.append(run_trial(spec, job, test, folder, earlier, timed=fold == 0))
+            allowance = Allowance(deadline, self.splits[fold].test.examples, testing, share.fewest_epochs)
+            stage = spec.name + (f", fold {fold + 1} of {folds}" if folds > 1 else "")
+            job = self.job(self.splits[fold], stage, {c.name: c.trials[fold].trained for c in self.done})
+            shares_work = learner.folds_share_work and not self.workers
+            return replace(job, allowance=allowance.divided(1 if shares_work else fits_left))
+
+        def run(fold: int, plan: Spec) -> None:
+            if fold not in trials:
+                test = self.splits[fold].test.take(range(self.test_rows(fold))).items()
+                earlier = {other.name: other.trials[fold] for other in self.done}
+                trials[fold] = run_trial(plan, job_for(fold), test, folders[fold], earlier, timed=fold == 0)
+
+        with THIS_MACHINE:
+            plan = (
+                Spec.parse(trials[0].record.planned)
+                if 0 in trials
+                else begun[0][0]
+                if 0 in begun
+                else planned(spec, job_for(0))
+            )
+        if math.isfinite(deadline):
+            run(0, plan)
+            plan = self._as_first_fold(trials[0])
+        self.together([partial(run, fold, plan) for fold in range(folds)], share.workers)
+        contender.trials = [trials[fold] for fold in range(folds)]
         self._testing_left -= sum(
             min(max(t.record.seconds - t.trained.seconds, 0), testing) for t in contender.trials
         )
@@ -219,8 +254,10 @@ class Study:
         by_name = {other.name: other for other in self.done}
         members = {
             by_name[name].trials[0].trained.model.spec: self._refit(by_name[name], data)
-            for name in first.record.members
+            for name in first.trained.members
         }
+        if data.task == "aspect":  # Any of them may be its finder.
+            members = {other.name: other.trials[0].trained for other in self.done}
         shuffled = data.take(np.random.default_rng(self.options.seed).permutation(len(data)))
         nothing = data.take([])
         job = self.job(Split(shuffled, nothing, nothing), f"{contender.spec.name} on all rows", members)

@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from textverdict.arrays import Flags
-from textverdict.data.dataset import concatenate
+from textverdict.arrays import Flags, Integers
+from textverdict.data.dataset import Dataset, concatenate
 from textverdict.data.examples import example_rows, text_hashes
+from textverdict.evaluation.extraction import with_extraction
 from textverdict.evaluation.recommendation import Candidate, recommend
 from textverdict.evaluation.scores import Answers, Scores, acceptance, score
 from textverdict.evaluation.verdict import Entrant, Verdict, reach_verdict
 from textverdict.models.catalogue import Family
+from textverdict.models.model import manifest_of
+from textverdict.storage.card import ONE_TARGET
 from textverdict.workflows.results import DataSummary, Fold, Result
 from textverdict.workflows.study import Contender, Study
 from textverdict.workflows.trial import Trial
@@ -22,15 +25,15 @@ class Summary:
     def __init__(self, study: Study) -> None:
         self._study, self._metric = study, study.metric
         splits = study.splits
-        self._tests = [split.test.take(range(study.test_rows(fold))) for fold, split in enumerate(splits)]
+        self.tests = [split.test.take(range(study.test_rows(fold))) for fold, split in enumerate(splits)]
         self._shared_test = study.design == "shared-test"
-        test = self._tests[0] if self._shared_test else concatenate(self._tests)
+        test = self.tests[0] if self._shared_test else concatenate(self.tests)
         self._test = Answers.blank(test, study.labels)
         self._validation = Answers.blank(concatenate([split.validation for split in splits]), study.labels)
         # Which split each example of the pooled rows comes from.
         self._test_folds, self._validation_folds = (
             np.repeat(np.arange(len(splits)), [part.examples for part in parts])
-            for parts in (self._tests, [split.validation for split in splits])
+            for parts in (self.tests, [split.validation for split in splits])
         )
         self._overlap = None
         if study.material.test is not None:
@@ -42,7 +45,7 @@ class Summary:
         """`trials` has one per split."""
         decisions = [
             t.calibration.decide(t.test_probabilities[: rows.examples])
-            for t, rows in zip(trials, self._tests, strict=True)
+            for t, rows in zip(trials, self.tests, strict=True)
         ]
         return (
             self._test.answered(*decisions)
@@ -64,11 +67,11 @@ class Summary:
             family=contender.family,
             status=contender.status,
             reason=contender.reason,
-            validation=_score_any(self.validation_answers(trials)) if first else None,
+            validation=self._validation_scores(trials) if first else None,
             test=self._test_scores(trials) if first else None,
             train_seconds=first.record.train_seconds if first else None,
             texts_per_second=first.record.texts_per_second if first else None,
-            training=first.record.training if first else None,
+            training=first.trained.training if first else None,
             replay=first.trained.model.spec if first else None,
             size_bytes=first.record.size_bytes if first else None,
             folds=folds,
@@ -88,8 +91,8 @@ class Summary:
         return reach_verdict(
             transformer=self._best_of(("transformer",)),
             tfidf=self._best_of(("tfidf",)),
-            recommended=self._entrant([recommended] * len(self._tests)),
-            majority=self._entrant([self._study.done[0]] * len(self._tests)),
+            recommended=self._entrant([recommended] * len(self.tests)),
+            majority=self._entrant([self._study.done[0]] * len(self.tests)),
             others=[best] if best else [],
             metric=self._metric,
             seed=self._study.options.seed,
@@ -140,6 +143,8 @@ class Summary:
             notes.append(
                 "There were too few rows to hold any out for validation, so nothing was tuned or calibrated."
             )
+        if manifest_of(saved.trials[0].trained.model).origin.one_target:
+            notes.append(ONE_TARGET)
         if study.options.precision and saved.trials[0].calibration.accept_from is None:
             notes.append(
                 f"On validation rows no confidence reaches a precision of {study.options.precision:g}, "
@@ -147,15 +152,24 @@ class Summary:
             )
         return tuple(notes)
 
+    def _validation_scores(self, trials: Sequence[Trial]) -> Scores | None:
+        scores, parts = (
+            _score_any(self.validation_answers(trials)),
+            [s.validation for s in self._study.splits],
+        )
+        return scores and _with_found(scores, parts, trials, [trial.found_in_validation for trial in trials])
+
     def _test_scores(self, trials: Sequence[Trial]) -> Scores:
         answers = self.test_answers(trials)
-        scores = score(answers, self._overlap)
+        scores = _with_found(
+            score(answers, self._overlap), self.tests, trials, [trial.found_in_test for trial in trials]
+        )
         threshold = trials[0].calibration.accept_from
         if threshold is None:
             return scores
         accepted = [
             t.calibration.accepts(t.test_probabilities[: rows.examples])
-            for t, rows in zip(trials, self._tests, strict=True)
+            for t, rows in zip(trials, self.tests, strict=True)
         ]
         return replace(
             scores, accepted=acceptance(answers.right.ravel(), np.concatenate(accepted), threshold)
@@ -172,7 +186,7 @@ class Summary:
                     else test.where(self._test_folds == fold)
                 ),
                 train_seconds=trial.record.train_seconds,
-                training=trial.record.training,
+                training=trial.trained.training,
                 replay=trial.trained.model.spec,
             )
             for fold, trial in enumerate(trials)
@@ -191,7 +205,7 @@ class Summary:
 
         by_fold = self._study.design == "out-of-fold"
         return self._entrant(
-            [best_on((self._validation_folds == fold) | (not by_fold)) for fold in range(len(self._tests))]
+            [best_on((self._validation_folds == fold) | (not by_fold)) for fold in range(len(self.tests))]
         )
 
     def _entrant(self, picks: Sequence[Contender]) -> Entrant:
@@ -204,12 +218,22 @@ class Summary:
             title=_title(usual, alone=len(counts) == 1),
             test=self.test_answers(trials),
             texts_per_second=_speed(usual),
-            cut_short=any(trial.record.training.stopped_by == "budget" for trial in usual.trials),
+            cut_short=any(trial.trained.training.stopped_by == "budget" for trial in usual.trials),
         )
 
 
 def _score_any(answers: Answers) -> Scores | None:
     return score(answers) if len(answers.gold) else None
+
+
+def _with_found(
+    scores: Scores, parts: Sequence[Dataset], trials: Sequence[Trial], found: Sequence[Integers]
+) -> Scores:
+    """Each has one entry per split."""
+    if parts[0].task != "aspect":
+        return scores
+    each = zip(parts, trials, found, strict=True)
+    return with_extraction(scores, ((part, trial.aspects(rows, len(part))) for part, trial, rows in each))
 
 
 def _speed(contender: Contender) -> float:
@@ -221,7 +245,7 @@ def _title(contender: Contender, *, alone: bool) -> str:
     name = contender.spec.name
     if contender.family == "tfidf":
         return f"TF-IDF with {name if alone else 'the best learner of each fold'}"
-    path = (contender.trials[0].record.training.encoder or "").replace("\\", "/")
+    path = (contender.trials[0].trained.training.encoder or "").replace("\\", "/")
     encoder = path.rstrip("/").rpartition("/")[2]
     title = {"embedding": f"frozen {encoder}", "bert": f"fine-tuned {encoder}"}.get(
         name, f"fine-tuned {encoder} with {name}"

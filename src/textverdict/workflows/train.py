@@ -7,7 +7,8 @@ from typing import Any
 from textverdict.clock import OnProgress, now
 from textverdict.data.readers import ReadOptions
 from textverdict.models.catalogue import learner_for
-from textverdict.models.model import copy_files
+from textverdict.models.contract import Workers
+from textverdict.models.model import export
 from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
 from textverdict.storage.manifest import write_json
@@ -31,6 +32,7 @@ def train(
     overwrite: bool,
     hardware: Hardware,
     progress: OnProgress | None,
+    workers: Workers | None = None,
 ) -> TrainResult:
     started = now()
     learner_for(options.models[0])
@@ -41,7 +43,9 @@ def train(
             result = from_json(TrainResult, folder.finished)
         else:
             check_named(options.models, material.data.task, hardware)
-            result = _run(Study(material, plan, options, hardware, folder.trials, progress, started), folder)
+            result = _run(
+                Study(material, plan, options, hardware, folder.trials, progress, started, workers), folder
+            )
         return replace(result, _model=folder.model(hardware))
 
 
@@ -51,13 +55,14 @@ def _run(study: Study, folder: RunFolder) -> TrainResult:
     contender, summary = study.contenders[-1], Summary(study)
     scored = summary.result(contender)
     with folder.output.staging() as draft:
-        copy_files(study.final_model(contender, refit=study.refits), draft)
+        notes = summary.notes(contender, refit=study.refits)
+        export(study.final_model(contender, refit=study.refits), draft, scored.test, notes)
         result = TrainResult(
             **{field.name: getattr(scored, field.name) for field in fields(scored)},
             schema_version=SCHEMA_VERSION,
             metric=study.metric,
             data=summary.data(),
-            run=folder.describe(study, summary.notes(contender, refit=study.refits), draft),
+            run=folder.describe(study, notes, draft),
         )
         write_json(draft / RESULTS, result)
     return result

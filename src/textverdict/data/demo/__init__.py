@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from textverdict.data.dataset import Aspect, Item, Task
+from textverdict.data.dataset import Item, Task
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ DEMOS = (
         # Fine-tuning two networks three times over would leave each too few steps to learn from.
         1,
         (
-            Item("The screen is superb but the battery is awful.", (Aspect(4, 10), Aspect(29, 36))),
-            Item("Our waiter was rude, though the soup was lovely.", (Aspect(4, 10), Aspect(32, 36))),
+            Item("The screen is superb but the battery is awful."),
+            Item("Our waiter was rude, though the soup was lovely."),
         ),
     ),
 )

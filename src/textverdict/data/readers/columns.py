@@ -57,10 +57,10 @@ class _Chooser:
         return roles
 
     def with_splitting_columns(self, roles: Roles) -> Roles:
-        if not self._reading.labelled:
-            return roles
-        group, time = self._options.group_column, self._options.time_column
-        groups = [self._asked(group, "--group-column")] if group else self._recalled([self._remembered.group])
+        labelled = self._reading.labelled
+        group, time = self._options.group_column, self._options.time_column if labelled else None
+        remembered = self._remembered.group if labelled else None
+        groups = [self._asked(group, "--group-column")] if group else self._recalled([remembered])
         times = [self._asked(time, "--time-column")] if time else []
         self._take(groups + times)
         return replace(

@@ -7,6 +7,7 @@ from itertools import chain
 
 from textverdict.data.dataset import Aspect, Item, Source
 from textverdict.data.readers.aspects import MENDED, row_mentions
+from textverdict.data.readers.cells import cell_text
 from textverdict.data.readers.columns import choose_columns
 from textverdict.data.readers.datasets import joined_texts
 from textverdict.data.readers.options import DEFAULT_OPTIONS, ReadOptions
@@ -24,8 +25,15 @@ _SAMPLE_ROWS = 500
 class Chunk:
     """The input's own cells, untouched, and an item for each row."""
 
-    rows: list[Sequence[object]]
-    items: list[Item]
+    rows: Sequence[Sequence[object]]
+    items: Sequence[Item]
+    places: Sequence[Place]
+    groups: Sequence[str]  # blank without a group column
+
+    def part(self, start: int, end: int) -> "Chunk":
+        return Chunk(
+            self.rows[start:end], self.items[start:end], self.places[start:end], self.groups[start:end]
+        )
 
 
 class Inputs:
@@ -59,11 +67,18 @@ class Inputs:
                     continue
                 items = self._items(batch)
                 rows = [row[self._own] for row in batch.rows] if self._own else list(batch.rows)
+                group = self._roles.group
+                groups = (
+                    [""] * len(rows)
+                    if group is None
+                    else [cell_text(row[group]).strip() for row in batch.rows]
+                )
+                whole = Chunk(rows, items, batch.places, groups)
                 start = characters = 0
                 for end, item in enumerate(items, 1):
                     characters += len(item.text)
                     if end == len(items) or end - start == most_rows or characters >= _CHUNK_CHARACTERS:
-                        yield Chunk(rows[start:end], items[start:end])
+                        yield whole.part(start, end)
                         start, characters, most_rows = end, 0, BATCH_ROWS
 
     def _items(self, batch: Batch) -> list[Item]:

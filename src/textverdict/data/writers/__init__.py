@@ -1,5 +1,5 @@
 """Tables written chunk by chunk, in the format that the file's ending names."""
 
-from textverdict.data.writers.output import ENDINGS, Writer, open_writer
+from textverdict.data.writers.output import ENDINGS, Writer, open_writer, whole_output
 
-__all__ = ["ENDINGS", "Writer", "open_writer"]
+__all__ = ["ENDINGS", "Writer", "open_writer", "whole_output"]

@@ -55,6 +55,13 @@ def open_writer(
         raise InputError(f"Cannot tell which format to write {path} in. End its name with {_endings()}.")
     if isinstance(write_format, partial):
         write_format = partial(write_format, for_spreadsheets=for_spreadsheets)
+    with whole_output(path, overwrite=overwrite) as draft, write_format(draft, columns) as write_rows:
+        yield Writer(write_rows, len(columns))
+
+
+@contextmanager
+def whole_output(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    """A path to write in a scratch folder, which takes the place of `path` if the block ends well."""
     try:
         _check_target(path, overwrite)
         # Through a link, it is the linked file that is replaced.
@@ -65,8 +72,7 @@ def open_writer(
 
     draft = scratch / path.name
     try:
-        with write_format(draft, columns) as write_rows:
-            yield Writer(write_rows, len(columns))
+        yield draft
         _put_in_place(draft, target, overwrite)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -137,6 +137,7 @@ class _Combiner(Learner[S]):
             training,
             logits,
             members=tuple(names),
+            licences={k: v for member in members for k, v in manifest_of(member.model).licences.items()},
             optional_files=tuple(sorted(optional)),
         )
 

@@ -122,6 +122,7 @@ class AspectLearner(Learner[S]):
             training,
             logits,
             encoder_revision=files.revision if files else None,
+            licences=files.licences if files else {},
         )
 
     def _word_vectors(

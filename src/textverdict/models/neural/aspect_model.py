@@ -20,6 +20,7 @@ from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.recipe import EncoderRecipe
 from textverdict.models.neural.step import encoder_of, network_outputs
 from textverdict.models.neural.word_vectors import FROM_ENCODER, WordVectors, load_word_vectors
+from textverdict.models.prediction import Rewiring
 from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.pieces import PieceSplitter
@@ -42,8 +43,11 @@ class OverExamples(nn.Module):
         self.network, self._context = network.to(device), (splitter, vectors, device)
 
     def forward(self, examples: Sequence[AspectExample]) -> Tensor:
-        logits: Tensor = self.network(AspectBatch(examples, *self._context))
+        logits: Tensor = self.network(self.batch(examples))
         return logits
+
+    def batch(self, examples: Sequence[AspectExample]) -> AspectBatch:
+        return AspectBatch(examples, *self._context)
 
 
 def preparer_for(
@@ -88,7 +92,8 @@ class AspectScorer:
             vectors = load_word_vectors(folder, splitter if settings.word_vectors == FROM_ENCODER else None)
         parser = None
         if config["parser"]:
-            parser = Parser(NO_PARSER if config["parser"] == NO_PARSER else str(folder / _PARSER))
+            own = NO_PARSER if config["parser"] == NO_PARSER else str(folder / _PARSER)
+            parser = Parser(config.get("other_parser", own))
         with self._machine.working():
             encoder = Encoder.load(folder / FOLDER) if isinstance(settings, EncoderRecipe) else None
             tags, relations = (tuple(config.get(key, ())) for key in ("tags", "relations"))
@@ -108,3 +113,12 @@ class AspectScorer:
         with self._machine.working():
             logits = network_outputs(self._runner, examples, self._labels)
         return Output(logits, np.array([example.truncated for example in examples], dtype=bool))
+
+    def rewiring(self, item: Item) -> Rewiring | None:
+        """Of the item's first aspect, where the network changes its parse."""
+        network: Any = self._runner.network.eval()
+        if not hasattr(network, "rewiring"):
+            return None
+        with self._machine.working(), torch.no_grad():
+            found: Rewiring | None = network.rewiring(self._runner.batch(self._preparer.examples([item])[:1]))
+        return found

@@ -40,6 +40,8 @@ _E5_SMALL = Size("intfloat/e5-small-v2", 12, 384)
 _MULTILINGUAL_MINILM = Size("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384)
 # Smallest first.
 _ENGLISH = (_MINILM, _E5_SMALL, Size("google-bert/bert-base-uncased", 12, 768))
+# A tagger gains from seeing capitals.
+_ENGLISH_TAGGERS = (*_ENGLISH[:-1], Size("FacebookAI/roberta-base", 12, 768))
 _CHINESE = (_MULTILINGUAL_MINILM, Size("google-bert/bert-base-chinese", 12, 768))
 _OTHER = (_MULTILINGUAL_MINILM, Size("google-bert/bert-base-multilingual-cased", 12, 768))
 
@@ -58,10 +60,11 @@ def frozen_encoder(job: Job) -> str:
     return (_E5_SMALL if guess_pieces(job, 512) > _LONG_TEXT_PIECES else _MINILM).name
 
 
-def encoder_to_fine_tune(job: Job, epochs: float, limit: int) -> str:
+def encoder_to_fine_tune(job: Job, epochs: float, limit: int, *, for_tagging: bool = False) -> str:
     """The largest that the allowance can train for `epochs`, or else the smallest."""
+    english = _ENGLISH_TAGGERS if for_tagging else _ENGLISH
     sizes: Sequence[Size] = (
-        _ENGLISH if job.language.english else _CHINESE if job.language.code == "zh" else _OTHER
+        english if job.language.english else _CHINESE if job.language.code == "zh" else _OTHER
     )
     if not job.allowance.limited:
         return sizes[-1].name

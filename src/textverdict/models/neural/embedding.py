@@ -28,6 +28,7 @@ from textverdict.models.neural.shipping import (
     ShippingSettings,
     check_int8,
     finish_folder,
+    for_whole_texts,
     texts_to_check,
 )
 from textverdict.models.neural.step import network_outputs
@@ -171,18 +172,10 @@ class Embedding(Learner[EmbeddingSettings]):
         cut_short = len(vectors) < len(train)
         settings = replace(settings, c=c, rows=len(vectors) if cut_short else settings.rows)
         training = Training(settings.encoder, None, len(vectors), "budget" if cut_short else "finished")
-        return finish_folder(
-            folder,
-            frozen.files,
-            frozen.encoder,
-            frozen.splitter,
-            head,
-            settings,
-            training,
-            inputs=train[: len(vectors)],
-            check=check,
-            validation_logits=logits,
+        fitted = finish_folder(
+            folder, frozen.files, frozen.encoder, frozen.splitter, head, settings, training, check
         )
+        return for_whole_texts(fitted, limit, settings.clean, train[: len(vectors)], logits)
 
     def _embed_affordable(
         self,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import torch
 from tokenizers import Tokenizer
@@ -85,8 +85,8 @@ class Encoder(nn.Module):
         dense = getattr(getattr(self.model, "pooler", None), "dense", None)
         return first_states if dense is None else torch.tanh(dense(first_states))
 
-    def pool_one(self, ids: Tensor, pooling: Pooling) -> Tensor:
-        """(pieces,) to (1, width), in operations that a trace holds for any length."""
+    def pool_one(self, ids: Tensor, pooling: Pooling | Literal["none"]) -> Tensor:
+        """(pieces,) to (1, width) or (pieces, width), in operations that a trace holds for any length."""
         if self._packed is None:
             states = self.model(input_ids=ids[None]).last_hidden_state[0]
         else:
@@ -94,6 +94,8 @@ class Encoder(nn.Module):
             for block in self._packed.blocks:
                 only = slice(1) if block is self._packed.blocks[-1] and pooling == "first" else None
                 states = self._packed.block(block, states, attend_to_all, only=only)[0]
+        if pooling == "none":
+            return cast(Tensor, states)
         return self.pooler(states[:1]) if pooling == "first" else _unit_size(states.mean(0, keepdim=True))
 
     def freeze(self, blocks: int) -> None:

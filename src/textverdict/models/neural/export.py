@@ -1,8 +1,9 @@
-"""An encoder as an ONNX graph that turns one text's pieces into its vector."""
+"""An encoder as an ONNX graph that turns one text's pieces into its vector, or into a state for each."""
 
 import io
 import warnings
 from pathlib import Path
+from typing import Literal
 
 import onnx
 import torch
@@ -19,12 +20,13 @@ _PROTOBUF_BYTES = 2**31
 
 
 class _OneText(nn.Module):
-    def __init__(self, encoder: Encoder, pooling: Pooling) -> None:
+    def __init__(self, encoder: Encoder, pooling: Pooling | Literal["none"]) -> None:
         super().__init__()
         self.encoder, self.pooling = encoder, pooling
 
     def forward(self, ids: Tensor) -> Tensor:
-        return self.encoder.pool_one(ids, self.pooling).reshape(self.encoder.width)
+        shape = (-1, self.encoder.width) if self.pooling == "none" else (self.encoder.width,)
+        return self.encoder.pool_one(ids, self.pooling).reshape(shape)
 
 
 def require_exportable(encoder: Encoder, name: str) -> None:
@@ -32,7 +34,7 @@ def require_exportable(encoder: Encoder, name: str) -> None:
         raise TooCostlyError(f"{name} is over the 2 GB that one ONNX file holds. Name a smaller encoder.")
 
 
-def export_encoder(encoder: Encoder, pooling: Pooling) -> onnx.ModelProto:
+def export_encoder(encoder: Encoder, pooling: Pooling | Literal["none"]) -> onnx.ModelProto:
     buffer = io.BytesIO()
     # An ordinary forward pass leaves out a sliding window's mask on a short text, and so would its trace.
     length = _SHORT_TRACE if can_pack(encoder.model.config) else min(encoder.reach, _LONG_TRACE)
@@ -45,7 +47,7 @@ def export_encoder(encoder: Encoder, pooling: Pooling) -> onnx.ModelProto:
             buffer,  # type: ignore[arg-type]
             input_names=[INPUT],
             output_names=[OUTPUT],
-            dynamic_axes={INPUT: {0: "length"}},
+            dynamic_axes={INPUT: {0: "length"}} | ({OUTPUT: {0: "length"}} if pooling == "none" else {}),
             opset_version=_OPSET,
             dynamo=False,
         )

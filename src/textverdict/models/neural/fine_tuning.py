@@ -23,10 +23,13 @@ from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.quantise import quantise
 from textverdict.models.neural.recipe import EncoderRecipe, usual_encoder_rate
 from textverdict.models.neural.shipping import (
+    SAMPLES_FOR_INT8,
     Int8Check,
     ShippingSettings,
     check_int8,
     finish_folder,
+    for_whole_texts,
+    head_of,
     texts_to_check,
 )
 from textverdict.models.neural.step import network_outputs
@@ -39,7 +42,6 @@ from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 
 _SMALL_DATA, _MANY_LABELS = 2000, 20
 _STEPS_TO_SETTLE, _MOST_EPOCHS = 150, 8
-_SAMPLES_FOR_INT8 = 16
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,9 @@ class Bert(Learner[BertSettings]):
             settings = replace(
                 self.settings, encoder_rate=self.settings.encoder_rate or usual_encoder_rate(encoder.width)
             )
+            limit = min(settings.max_pieces, encoder.reach)
             train, validation = (
-                splitter.texts(
-                    cleaned_texts(part.items(), settings.clean), min(settings.max_pieces, encoder.reach)
-                )
+                splitter.texts(cleaned_texts(part.items(), settings.clean), limit)
                 for part in (job.train, job.validation)
             )
             splitter.warn_if_foreign(train, files.name)
@@ -116,22 +117,12 @@ class Bert(Learner[BertSettings]):
 
             known = outcome.validation_logits[: len(checked)]
             exact = np.concatenate([known, network_outputs(network, checked[len(known) :], len(job.labels))])
-            head = LinearHead(
-                network.head.weight.detach().cpu().numpy().T, network.head.bias.detach().cpu().numpy()
-            )
+            head = head_of(network.head)
             check, logits = self._export(network, head, job, folder, train, validation, exact)
-        return finish_folder(
-            folder,
-            files,
-            encoder,
-            splitter,
-            head,
-            outcome.recipe,
-            outcome.training,
-            inputs=train,
-            check=check,
-            validation_logits=logits,
+        fitted = finish_folder(
+            folder, files, encoder, splitter, head, outcome.recipe, outcome.training, check
         )
+        return for_whole_texts(fitted, limit, settings.clean, train, logits)
 
     def _network(self, encoder: Encoder, job: Job) -> TextNetwork:
         encoder.freeze(self.settings.freeze)
@@ -157,7 +148,7 @@ class Bert(Learner[BertSettings]):
         graph, path = export_encoder(network.encoder, network.pooling), folder / ONNX_FILE
         check, logits = Int8Check(bool(self.settings.int8), ""), None
         if self.settings.int8 is not False:
-            write_graph(quantise(graph, train[:_SAMPLES_FOR_INT8], job.hardware.threads), path)
+            write_graph(quantise(graph, train[:SAMPLES_FOR_INT8], job.hardware.threads), path)
         if self.settings.int8 is None:
             quantised = head(
                 OnnxEncoder(path, job.hardware.threads).vectors((validation + train)[: len(exact)])

@@ -14,8 +14,10 @@ from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-def
 
 from textverdict.clock import uncounted
 from textverdict.errors import UnavailableError
+from textverdict.paths import local_path
 
 _SMALL_FILES = [
+    "README.md",
     "config.json",
     "modules.json",
     "tokenizer.json",
@@ -49,13 +51,22 @@ class EncoderFiles:
         return config
 
     @property
+    def licences(self) -> dict[str, str | None]:
+        """By the encoder's name: the licence that its card states, if it has one."""
+        card = self.folder / "README.md"
+        stated = card.is_file() and re.search(
+            r"^license: *(\S+)", card.read_text("utf-8", "replace"), re.MULTILINE
+        )
+        return {self.name: stated[1] if stated else None}
+
+    @property
     def made_for_sentences(self) -> bool:
         """Trained so that the mean of its last layer stands for the text."""
         return (self.folder / "modules.json").exists()
 
 
 def fetch_encoder(name: str) -> EncoderFiles:
-    folder = Path(name).expanduser()
+    folder = local_path(name)
     if folder.is_dir():
         if not _whole(folder):
             raise UnavailableError(f"The encoder folder {name} lacks config.json or model.safetensors.")

@@ -8,17 +8,17 @@ from typing import Generic, Literal, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from textverdict.arrays import Floats
 from textverdict.clock import now
 from textverdict.errors import InputError, TooCostlyError
-from textverdict.evaluation.intervals import paired_difference
-from textverdict.evaluation.scores import Answers
 from textverdict.models.contract import Job, Training
+from textverdict.models.neural.checkpoints import Checkpoints, Place
 from textverdict.models.neural.machine import Machine, keeping_freed_memory
 from textverdict.models.neural.recipe import Recipe, rate_factor
-from textverdict.models.neural.step import E, Stepper, network_outputs
+from textverdict.models.neural.step import E, Stepper
+from textverdict.models.neural.watcher import Watcher
 
 R = TypeVar("R", bound=Recipe)
 _FEWEST_STEPS = 8
@@ -43,14 +43,6 @@ class Outcome(Generic[R]):
     validation_logits: Floats
 
 
-@dataclass(frozen=True)
-class _Checkpoint:
-    score: float
-    answers: Answers
-    logits: Floats
-    weights: dict[str, Tensor]
-
-
 def train_network(
     network: nn.Module,
     train: Sequence[E],
@@ -63,52 +55,64 @@ def train_network(
     """`network` maps a list of examples to logits, and is left with the weights to keep."""
     batch_size = recipe.batch_size or 32
     per_epoch = math.ceil(len(train) / batch_size)
-    steps = wanted = recipe.steps or (recipe.epochs or 1) * per_epoch
+    wanted = recipe.steps or (recipe.epochs or 1) * per_epoch
 
     def seconds_left() -> float:
         return job.allowance.seconds_left(afterwards.seconds_per_test_example) - afterwards.seconds
 
+    def plan() -> Place:
+        if not job.allowance.limited or recipe.steps:
+            return Place(wanted, 0.0)
+        seconds = _time_a_step(
+            Stepper(network, train, recipe, job, machine), train, batch_size, seconds_left() / wanted
+        )
+        fewest = min(wanted, max(_FEWEST_STEPS, int(job.allowance.fewest_epochs * per_epoch)))
+        return Place(
+            _affordable_steps(
+                wanted, fewest, per_epoch, batch_size, len(validation), seconds, seconds_left()
+            ),
+            seconds,
+        )
+
     with keeping_freed_memory():
-        step_seconds = 0.0
-        if job.allowance.limited and recipe.steps is None:
-            step_seconds = _time_a_step(
-                Stepper(network, train, recipe, job, machine), train, batch_size, seconds_left() / wanted
-            )
-            steps = _affordable_steps(
-                wanted, per_epoch, batch_size, len(validation), step_seconds, seconds_left()
-            )
+        checkpoints = Checkpoints(job.scratch, recipe, machine)
+        place = checkpoints.place or plan()
+        steps = place.steps
         # Watching is for choosing among epochs, which a sample does as well.
         watched = validation[: _watched(steps, batch_size)]
-        watching_seconds = step_seconds * len(watched) / batch_size / 3
-        watcher = _Watcher(network, watched, recipe, job, machine)
+        watching_seconds = place.step_seconds * len(watched) / batch_size / 3
+        watcher = Watcher(network, watched, recipe, job, machine)
 
         torch.manual_seed(job.seed)
         stepper = Stepper(network, train, recipe, job, machine)
+        checkpoints.restore(network, stepper.optimiser, watcher)
         stopped_by: Literal["finished", "budget", "patience"] = "budget" if steps < wanted else "finished"
-        last_step, seen, losses = min(recipe.stop_after or steps, steps), 0, []
-        for step, batch in enumerate(_batches(len(train), batch_size, job.seed), 1):
-            losses.append(stepper(batch, rate_factor(recipe, step - 1, steps)))
-            if not math.isfinite(losses[-1]):
+        last_step = min(recipe.stop_after or steps, steps)
+        for batch in islice(_batches(len(train), batch_size, job.seed), place.step, None):
+            place.losses.append(stepper(batch, rate_factor(recipe, place.step, steps)))
+            step = place.step = place.step + 1
+            if not math.isfinite(place.losses[-1]):
                 raise InputError(f"Training diverged at step {step}. Lower rate or encoder_rate.")
-            seen += len(batch)
+            place.seen += len(batch)
             job.progress(step / last_step)
             if step < last_step and seconds_left() < watching_seconds:
                 last_step, stopped_by, recipe = step, "budget", replace(recipe, stop_after=step)
             if step == last_step or step % per_epoch == 0:
-                watcher.validate(seen / len(train), float(np.mean(losses)), final=step == last_step)
-                losses = []
+                watcher.validate(
+                    place.seen / len(train), float(np.mean(place.losses)), final=step == last_step
+                )
+                place.losses = []
                 if step == last_step:
                     break
                 if watcher.out_of_patience:
                     stopped_by = "patience"
                     break
+            checkpoints.save_if_due(place, network, stepper.optimiser, watcher)
     logits = watcher.keep(prefer_best=recipe.checkpoint == "best" or stopped_by == "patience")
-    training = Training(
-        getattr(recipe, "encoder", None), round(seen / len(train), 2), seen, stopped_by, watcher.curve or None
-    )
+    epochs, encoder = round(place.seen / len(train), 2), getattr(recipe, "encoder", None)
     return Outcome(
         replace(recipe, steps=steps) if steps < wanted else recipe,
-        training,
+        Training(encoder, epochs, place.seen, stopped_by, watcher.history.curve or None),
         logits[:0] if machine.bfloat16 else logits,
     )
 
@@ -142,7 +146,13 @@ def _time_a_step(stepper: Stepper[E], examples: Sequence[E], batch_size: int, am
 
 
 def _affordable_steps(
-    wanted: int, per_epoch: int, batch_size: int, validation: int, step_seconds: float, seconds: float
+    wanted: int,
+    fewest: int,
+    per_epoch: int,
+    batch_size: int,
+    validation: int,
+    step_seconds: float,
+    seconds: float,
 ) -> int:
     def cost(steps: int) -> float:
         watching = (
@@ -153,63 +163,8 @@ def _affordable_steps(
     steps = min(wanted, max(int(seconds / step_seconds), 0))
     while steps and cost(steps) > seconds:
         steps -= 1
-    if steps < min(wanted, _FEWEST_STEPS):
+    if steps < fewest:
         raise TooCostlyError(
-            "it does not fit the budget", cost(min(wanted, max(per_epoch, _FEWEST_STEPS))) - seconds
+            "it does not fit the budget", cost(min(wanted, max(per_epoch, fewest))) - seconds
         )
     return steps
-
-
-class _Watcher(Generic[E]):
-    """Validates after each epoch, and remembers the best one."""
-
-    def __init__(
-        self, network: nn.Module, examples: Sequence[E], recipe: Recipe, job: Job, machine: Machine
-    ) -> None:
-        self._network, self._examples, self._recipe, self._job, self._machine = (
-            network,
-            examples,
-            recipe,
-            job,
-            machine,
-        )
-        self.curve: list[list[float]] = []
-        self._best: _Checkpoint | None = None
-        self._latest: _Checkpoint | None = None
-        self._to_beat, self._epochs_without_gain = -math.inf, 0
-
-    @property
-    def out_of_patience(self) -> bool:
-        return 0 < self._recipe.patience <= self._epochs_without_gain
-
-    def validate(self, epoch: float, loss: float, *, final: bool) -> None:
-        if not self._examples:
-            return
-        with self._machine.autocast():
-            logits = network_outputs(self._network, self._examples, len(self._job.labels))
-        answers = self._job.judge(logits)
-        self._latest = _Checkpoint(answers.value(self._job.metric), answers, logits, {})
-        self.curve.append([round(epoch, 2), round(loss, 4), round(self._latest.score, 4)])
-        if not final:
-            self._job.validated(len(self.curve), self._latest.score)
-        self._epochs_without_gain += 1
-        if self._latest.score > self._to_beat + self._recipe.least_gain:
-            self._to_beat, self._epochs_without_gain = self._latest.score, 0
-        if self._best is None or self._latest.score > self._best.score:
-            trained = () if final else self._network.named_parameters()
-            self._best = replace(
-                self._latest, weights={name: w.detach().clone() for name, w in trained if w.requires_grad}
-            )
-
-    def keep(self, *, prefer_best: bool) -> Floats:
-        """A few hundred validation rows are too coarse to rank epochs, so by default the last one stays
-        unless it is worse by more than noise."""
-        best, latest = self._best, self._latest
-        if best is None or latest is None:
-            return np.zeros((0, len(self._job.labels)), dtype=np.float32)
-        if not prefer_best:
-            lead = paired_difference(best.answers, latest.answers, self._job.metric, self._job.seed)
-            if lead.interval[0] <= 0:
-                return latest.logits
-        self._network.load_state_dict(best.weights, strict=False)
-        return best.logits

@@ -39,6 +39,7 @@ class Recipe(Settings):
     checkpoint: Literal["last", "best"] = setting(
         "last", "last keeps the end of training, unless an earlier epoch validates clearly better"
     )
+    save_every: float = setting(60.0, "seconds between the saves that a killed run resumes from", low=0)
     class_weights: bool | None = setting(
         None, "weigh rare labels more; auto does where the metric is macro_f1"
     )

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from torch import nn
+
 from textverdict.arrays import Floats
 from textverdict.evaluation.intervals import paired_difference
 from textverdict.models.contract import Fitted, Job, Training
@@ -15,15 +17,20 @@ from textverdict.runtime.pieces import Pieces, PieceSplitter
 from textverdict.runtime.scorers import LinearHead
 
 LEAST_AGREEMENT = 0.98
+SAMPLES_FOR_INT8 = 16
 _MOST_CHECKED, _FEWEST_CHECKED = 1000, 200
 _SHARE_OF_TIME_FOR_CHECK = 0.06
 
 
 @dataclass(frozen=True)
-class ShippingSettings(Settings):
+class Int8Settings(Settings):
+    int8: bool | None = setting(None, "save in int8; auto does where it gives the float model's labels")
+
+
+@dataclass(frozen=True)
+class ShippingSettings(Int8Settings):
     max_pieces: int = setting(256, "a longer text keeps its head and tail", low=8)
     clean: Clean = setting("none", "tweets turns links, mentions and hashtags into fixed words")
-    int8: bool | None = setting(None, "save in int8; auto does where it gives the float model's labels")
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ def check_int8(exact: Floats, quantised: Floats, job: Job) -> Int8Check:
     else:
         agreement = float((exact.argmax(axis=1) == quantised.argmax(axis=1)).mean())
     figures, loss = {"agreement": agreement}, None
-    if validated := min(len(exact), len(job.validation)):
+    if validated := min(len(exact), job.validation.examples):
         before, after = job.judge(exact[:validated]), job.judge(quantised[:validated])
         figures |= {"float32": before.value(job.metric), "int8": after.value(job.metric)}
         loss = paired_difference(before, after, job.metric, job.seed)
@@ -61,41 +68,51 @@ def check_int8(exact: Floats, quantised: Floats, job: Job) -> Int8Check:
     return Int8Check(True, f"Saved in int8, which gave {found}.", figures)
 
 
+def head_of(layer: nn.Linear) -> LinearHead:
+    return LinearHead(layer.weight.detach().cpu().numpy().T, layer.bias.detach().cpu().numpy())
+
+
 def finish_folder(
     folder: Path,
     files: EncoderFiles,
     encoder: Encoder,
     splitter: PieceSplitter,
     head: LinearHead,
-    settings: ShippingSettings,
+    settings: Int8Settings,
     training: Training,
-    *,
-    inputs: Sequence[Pieces],
     check: Int8Check,
-    validation_logits: Floats | None,
 ) -> Fitted:
     """Write all but the ONNX file."""
     encoder.save(folder)
     splitter.save(folder)
     head.save(folder)
-    limit = min(settings.max_pieces, encoder.reach)
-    cut = sum(pieces.truncated for pieces in inputs)
-    notes = [
-        check.note,
-        f"{cut:,} training texts were over {limit} pieces, and kept their head and tail." if cut else "",
-    ]
     training = replace(
         training,
         precision="int8" if check.passed else "float32",
         int8_check=check.figures,
-        notes=tuple(filter(None, notes)) or None,
+        notes=(check.note,) if check.note else None,
     )
     return Fitted(
         "onnx",
-        {"max_pieces": limit, "clean": settings.clean, "unknown_piece": splitter.unknown},
+        {"unknown_piece": splitter.unknown},
         replace(settings, int8=check.passed),
         training,
-        validation_logits,
         encoder_revision=files.revision,
+        licences=files.licences,
         optional_files=(f"{FOLDER}/model.safetensors", f"{FOLDER}/config.json"),
+    )
+
+
+def for_whole_texts(
+    fitted: Fitted, limit: int, clean: Clean, inputs: Sequence[Pieces], validation_logits: Floats | None
+) -> Fitted:
+    """Complete `fitted` for a model that reads a text in one piece. `inputs` are the training texts."""
+    notes = fitted.training.notes or ()
+    if cut := sum(pieces.truncated for pieces in inputs):
+        notes += (f"{cut:,} training texts were over {limit} pieces, and kept their head and tail.",)
+    return replace(
+        fitted,
+        config={"max_pieces": limit, "clean": clean, **fitted.config},
+        training=replace(fitted.training, notes=notes or None),
+        validation_logits=validation_logits,
     )

@@ -1,11 +1,12 @@
 """One step of training, and a network's answers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence, Sized
 from typing import Generic, TypeVar
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 
 from textverdict.arrays import Floats
@@ -18,9 +19,21 @@ from textverdict.models.neural.recipe import Recipe, make_optimiser
 E = TypeVar("E", bound=Sized)
 
 # More pieces at once make a CPU no faster.
-_CPU_PIECES, _GPU_PIECES = 2048, 32768
+CPU_PIECES, _GPU_PIECES = 2048, 32768
 # What training keeps of a piece, per layer and unit of width: about twenty float32 tensors, twice for safety.
 _BYTES_KEPT = 160
+
+
+class ManyAnswers(nn.Module, ABC, Generic[E]):
+    """A network for which one input holds any number of the data's examples."""
+
+    @abstractmethod
+    def loss(self, examples: Sequence[E], targets: Tensor, weights: Tensor) -> Tensor:
+        """Summed over the inputs. `targets` and `weights` cover all training examples."""
+
+    @abstractmethod
+    def logits(self, examples: Sequence[E]) -> Floats:
+        """(the data's first examples, labels)"""
 
 
 class Stepper(Generic[E]):
@@ -36,7 +49,7 @@ class Stepper(Generic[E]):
         self._weights = torch.tensor(
             job.example_weights(recipe.class_weights), dtype=torch.float32, device=machine.device
         )
-        self._pieces = _GPU_PIECES if machine.device.type == "cuda" else _CPU_PIECES
+        self._pieces = _GPU_PIECES if machine.device.type == "cuda" else CPU_PIECES
         if encoder:
             self._pieces = min(
                 self._pieces, machine.free_memory() // (_BYTES_KEPT * encoder.depth * encoder.width)
@@ -48,17 +61,7 @@ class Stepper(Generic[E]):
         total = torch.zeros((), device=self._machine.device)
         for part in parts_by_length(self._examples, batch, self._pieces):
             with self._machine.autocast():
-                logits = self._network([self._examples[index] for index in part]).float()
-            if self._multilabel:
-                losses = functional.binary_cross_entropy_with_logits(
-                    logits, self._targets[part], reduction="none"
-                ).sum(1)
-            else:
-                smoothing = getattr(self._recipe, "label_smoothing", 0.0)
-                losses = functional.cross_entropy(
-                    logits, self._targets[part], reduction="none", label_smoothing=smoothing
-                )
-            loss = (losses * self._weights[part]).sum() / len(batch)
+                loss = self._loss(part) / len(batch)
             loss.backward()  # type: ignore[no-untyped-call]
             total += loss.detach()
         if self._recipe.clip:
@@ -68,6 +71,18 @@ class Stepper(Generic[E]):
         self.optimiser.step()
         self.optimiser.zero_grad()
         return float(total)
+
+    def _loss(self, part: list[int]) -> Tensor:
+        examples = [self._examples[index] for index in part]
+        if isinstance(self._network, ManyAnswers):
+            return self._network.loss(examples, self._targets, self._weights)
+        logits, targets = self._network(examples).float(), self._targets[part]
+        if self._multilabel:
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
+        else:
+            smoothing = getattr(self._recipe, "label_smoothing", 0.0)
+            losses = functional.cross_entropy(logits, targets, reduction="none", label_smoothing=smoothing)
+        return (losses * self._weights[part]).sum()
 
 
 def encoder_of(network: nn.Module) -> Encoder | None:
@@ -88,9 +103,15 @@ def parts_by_length(examples: Sequence[Sized], chosen: Sequence[int], most: int)
 
 def network_outputs(network: nn.Module, examples: Sequence[E], width: int) -> Floats:
     """(examples, width), in the examples' order."""
+    if isinstance(network, ManyAnswers):
+        return network.logits(examples)
     network.eval()
     outputs = np.empty((len(examples), width), dtype=np.float32)
     with torch.no_grad():
-        for part in parts_by_length(examples, range(len(examples)), _CPU_PIECES):
+        for part in parts_by_length(examples, range(len(examples)), CPU_PIECES):
             outputs[part] = network([examples[index] for index in part]).float().cpu().numpy()
     return outputs
+
+
+def trained_weights(network: nn.Module) -> dict[str, Tensor]:
+    return {name: weights.detach() for name, weights in network.named_parameters() if weights.requires_grad}

@@ -15,6 +15,7 @@ from textverdict.arrays import Floats
 from textverdict.errors import InputError, UnavailableError
 from textverdict.language.parses import load_pipeline, require_pipeline
 from textverdict.models.neural.encoder import Encoder
+from textverdict.paths import local_path
 from textverdict.runtime.pieces import PieceSplitter
 
 FROM_ENCODER = "encoder"
@@ -64,7 +65,7 @@ class ListedVectors:
 
     @classmethod
     def read(cls, source: str, training_words: Collection[str]) -> "ListedVectors":
-        entries = _file_entries if Path(source).expanduser().is_file() else _pipeline_entries
+        entries = _file_entries if local_path(source).is_file() else _pipeline_entries
         kept: dict[str, Floats] = {}
         for word, vector in entries(source, training_words):
             kept.setdefault(word, vector)
@@ -82,7 +83,7 @@ class ListedVectors:
 
 
 def require_word_vectors(source: str) -> None:
-    path = Path(source).expanduser()
+    path = local_path(source)
     if source == FROM_ENCODER or path.is_file():
         return
     if not source.isidentifier() and not path.is_dir():
@@ -121,7 +122,7 @@ def _file_entries(source: str, wanted: Collection[str]) -> Iterator[tuple[str, F
 def _lines(source: str) -> Iterator[str]:
     try:
         with (gzip.open if source.endswith(".gz") else open)(
-            Path(source).expanduser(), "rt", encoding="utf-8-sig", errors="replace"
+            local_path(source), "rt", encoding="utf-8-sig", errors="replace"
         ) as lines:
             yield from lines
     except (OSError, EOFError, zlib.error) as error:

@@ -25,6 +25,7 @@ from textverdict.models.neural.aspect_settings import AspectRecipe, WithParser, 
 from textverdict.models.neural.dropout import Dropout
 from textverdict.models.neural.layers import Recurrent, initialise, masked_mean
 from textverdict.models.neural.recipe import EncoderRecipe
+from textverdict.models.prediction import Rewiring, Stage
 from textverdict.models.settings import setting
 
 Divisor = Literal["degree-plus-one", "degree"]
@@ -129,6 +130,7 @@ class Bert4GcnNetwork(nn.Module):
         width = 2 * settings.units
         self.encoder = parts.encoder
         self.blocks = [math.ceil(block * self.encoder.depth / 12) for block in _BLOCKS]
+        self.rewired = self.blocks[: settings.convolutions] if settings.attention_edges else []
         self.read = Recurrent(parts.vector_width, settings.units, both_ways=True)
         self.projections = nn.ModuleList(
             nn.Linear(self.encoder.width, width, settings.bias == "projection") for _ in _BLOCKS
@@ -148,8 +150,7 @@ class Bert4GcnNetwork(nn.Module):
             self.offsets = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2 * settings.window + 1, width)))
 
     def forward(self, batch: AspectBatch) -> Tensor:
-        rewired = self.blocks[: len(self.convolutions)] if self.settings.attention_edges else []
-        encoded = self.encoder(batch.pairs, states_of=self.blocks, attention_of=rewired)
+        encoded = self.encoder(batch.pairs, states_of=self.blocks, attention_of=self.rewired)
         is_word = batch.is_word
 
         def padded(words: Tensor) -> Tensor:
@@ -177,6 +178,18 @@ class Bert4GcnNetwork(nn.Module):
             batch.adjacency, word_attention(attention, batch), self.settings.alpha, self.settings.beta
         )
         return graph * (batch.is_word[:, :, None] & batch.is_word[:, None, :])
+
+    def rewiring(self, batch: AspectBatch) -> Rewiring:
+        """What attention does to the first example's parse."""
+        attention, example = self.encoder(batch.pairs, attention_of=self.rewired).attention, batch.examples[0]
+        changes = {
+            block: (self.graph(batch, attention[block]) - batch.adjacency)[0] for block in self.rewired
+        }
+        stages = [
+            Stage(block, (change > 0).nonzero().tolist(), (change < 0).nonzero().tolist())
+            for block, change in changes.items()
+        ]
+        return Rewiring(example.words, [example.start, example.end], batch.parses[0].heads, stages)
 
 
 def word_attention(attention: Tensor, batch: AspectBatch) -> Tensor:

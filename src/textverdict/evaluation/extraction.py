@@ -1,0 +1,50 @@
+"""How well found aspects match the marked ones. Only a span with both edges right counts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from textverdict.data.dataset import Aspect, Dataset
+from textverdict.data.examples import marked_spans
+from textverdict.evaluation.scores import Scores
+from textverdict.language.words import Span
+
+
+@dataclass(frozen=True)
+class Matches:
+    hits: int = 0
+    found: int = 0
+    marked: int = 0
+
+    def __add__(self, other: "Matches") -> "Matches":
+        return Matches(self.hits + other.hits, self.found + other.found, self.marked + other.marked)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.hits / max(self.found + self.marked, 1)
+
+
+def span_matches(data: Dataset, found: Mapping[str, Iterable[Span]]) -> Matches:
+    """`found` is by text. A span that is marked but not rated counts too."""
+    return sum(
+        (_matches(set(spans), set(found[text])) for text, spans in marked_spans(data).items()), Matches()
+    )
+
+
+def with_extraction(scores: Scores, parts: Iterable[tuple[Dataset, Sequence[Sequence[Aspect]]]]) -> Scores:
+    """Each part is some data, and the aspects found and rated in each of its rows."""
+    spans = rated = Matches()
+    for data, rows in parts:
+        by_text = dict(zip(data.texts, rows, strict=False))
+        for text, marked in marked_spans(data).items():
+            found = {(aspect.start, aspect.end): aspect.label for aspect in by_text[text]}
+            spans += _matches(set(marked), set(found))
+            # No label is right or wrong for a span that has none.
+            rated += _matches(
+                {pair for pair in marked.items() if pair[1] is not None},
+                {pair for pair in found.items() if marked.get(pair[0], "") is not None},
+            )
+    return replace(scores, extraction_f1=spans.f1, end_to_end_f1=rated.f1)
+
+
+def _matches(marked: set[object], found: set[object]) -> Matches:
+    return Matches(len(marked & found), len(found), len(marked))

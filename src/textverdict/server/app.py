@@ -1,0 +1,187 @@
+"""The routes."""
+
+import json
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException as StarletteHTTPException
+from starlette.requests import ClientDisconnect
+
+from textverdict.data.dataset import Item
+from textverdict.data.readers import parse_item
+from textverdict.errors import InputError
+from textverdict.models.model import Model, manifest_of
+from textverdict.report.pages import render
+from textverdict.server import schemas
+from textverdict.server.batching import Batcher, Overloaded
+from textverdict.server.metrics import Measuring, Metrics
+from textverdict.version import __version__
+
+_RETRY_SECONDS = 1
+_REFUSALS = {
+    400: "The body is not JSON.",
+    401: "The bearer token is missing or wrong.",
+    413: "The body is too large.",
+    422: "An input is not valid.",
+    503: "The queue is full. Try again after Retry-After seconds.",
+}
+
+
+def create_app(model: Model, *, token: str | None = None, most_waiting: int = 2000) -> FastAPI:
+    batcher, manifest = Batcher(model, most_waiting), manifest_of(model)
+    metrics = Metrics(lambda: batcher.waiting)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        batcher.close()
+
+    # FastAPI's own pages would load their scripts from elsewhere.
+    app = FastAPI(title="textverdict", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.add_middleware(Measuring, metrics=metrics)
+    app.add_exception_handler(StarletteHTTPException, _refuse)
+    guarded = [Depends(_guard(token))] if token else []
+
+    @app.post(
+        "/predict",
+        response_model=schemas.Answer,
+        dependencies=guarded,
+        responses=_described(*_REFUSALS),
+        openapi_extra={
+            "requestBody": {
+                "required": True,
+                "content": {"application/json": {"schema": _inlined(schemas.Question.model_json_schema())}},
+            }
+        },
+    )
+    async def predict(request: Request) -> Response:
+        """One prediction per input, in order."""
+        question = await _question(request)
+        try:
+            predictions = await batcher.predict(_items(question, model), explain=question.explain)
+        except InputError as error:
+            raise HTTPException(422, str(error)) from None
+        except Overloaded:
+            raise HTTPException(503, _REFUSALS[503], {"Retry-After": str(_RETRY_SECONDS)}) from None
+        metrics.predictions.inc(len(predictions))
+        return _json({"predictions": [prediction.as_json(model.task) for prediction in predictions]})
+
+    @app.get("/health")
+    async def health() -> schemas.Health:
+        """It needs no token, and does not wait for the model."""
+        return schemas.Health(status="ok")
+
+    @app.get("/model", response_model=schemas.About, dependencies=guarded, responses=_described(401))
+    async def about() -> Response:
+        """What is being served."""
+        return _json(
+            {
+                "name": model.spec.split(",")[0],
+                "spec": model.spec,
+                "task": model.task,
+                "labels": model.labels,
+                "encoder": manifest.encoder,
+                "learnt_from": manifest.origin.name,
+                "textverdict_version": manifest.textverdict_version,
+            }
+        )
+
+    @app.get(
+        "/metrics",
+        response_class=PlainTextResponse,
+        dependencies=guarded,
+        responses={401: {"content": {"application/json": {}}}},
+    )
+    async def prometheus() -> Response:
+        """In Prometheus's text format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> HTMLResponse:
+        return HTMLResponse(render("try.html", nonce=secrets.token_urlsafe(), needs_token=bool(token)))
+
+    return app
+
+
+def _guard(token: str) -> Callable[..., Awaitable[None]]:
+    async def check(given: Annotated[Any, Depends(HTTPBearer(auto_error=False))]) -> None:
+        if not given or not secrets.compare_digest(given.credentials.encode("latin-1"), token.encode()):
+            raise HTTPException(401, _REFUSALS[401], {"WWW-Authenticate": "Bearer"})
+
+    return check
+
+
+async def _question(request: Request) -> schemas.Question:
+    """Read here and not by FastAPI, which would take in a body of any size, and before checking the token."""
+    body = bytearray()
+    try:
+        async for part in request.stream():
+            body += part
+            if len(body) > schemas.MOST_BYTES:
+                raise HTTPException(413, f"The body is over {schemas.MOST_BYTES:,} bytes. Send it in parts.")
+        question = schemas.Question.model_validate_json(body)
+    except ClientDisconnect:
+        raise HTTPException(400, "The body ended early.") from None
+    except ValidationError as error:
+        # Of a union's complaints, the deepest is about the form that was meant.
+        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
+        where = ".".join(
+            str(part)[:40] for part in fault["loc"] if part not in ("Input", "Offsets", "constrained-str")
+        )
+        advice = 'Send {"inputs": ["a text", {"text": "...", "aspects": ["a term"]}]}.'
+        raise HTTPException(
+            400 if fault["type"] == "json_invalid" else 422, f"{where or 'body'}: {fault['msg']}. {advice}"
+        ) from None
+    if question.explain and len(question.inputs) > schemas.MOST_EXPLAINED:
+        raise HTTPException(422, f"explain takes up to {schemas.MOST_EXPLAINED} inputs. Send them in parts.")
+    return question
+
+
+def _items(question: schemas.Question, model: Model) -> list[Item]:
+    items = []
+    for number, value in enumerate(question.inputs):
+        text = (value.text if isinstance(value, schemas.Input) else value) or ""
+        try:
+            named = isinstance(value, schemas.Input) and text.strip() and model.task == "aspect"
+            items.append(
+                parse_item(value.model_dump()) if named and isinstance(value, schemas.Input) else Item(text)
+            )
+        except InputError as error:
+            raise InputError(f"inputs.{number}: {error}") from None
+        if len(items[-1].aspects or ()) > schemas.MOST_ASPECTS:
+            raise InputError(
+                f"inputs.{number}: its terms occur over {schemas.MOST_ASPECTS} times. Send it in parts."
+            )
+    return items
+
+
+def _json(content: object, status: int = 200, headers: Any = None) -> Response:
+    # ASCII escapes carry any string.
+    return Response(json.dumps(content, separators=(",", ":")), status, headers, "application/json")
+
+
+async def _refuse(request: Request, error: Any) -> Response:
+    return _json({"detail": error.detail}, error.status_code, error.headers)
+
+
+def _described(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": schemas.Refusal, "description": _REFUSALS[status]} for status in statuses}
+
+
+def _inlined(part: Any, definitions: dict[str, Any] | None = None) -> Any:
+    """A JSON schema with each reference replaced by its definition."""
+    if isinstance(part, list):
+        return [_inlined(member, definitions) for member in part]
+    if not isinstance(part, dict):
+        return part
+    definitions = part.get("$defs", definitions)
+    if "$ref" in part and definitions:
+        return _inlined(definitions[part["$ref"].rpartition("/")[2]], definitions)
+    return {key: _inlined(member, definitions) for key, member in part.items() if key != "$defs"}

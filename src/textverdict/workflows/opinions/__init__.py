@@ -1,0 +1,1 @@
+"""From raw reviews to what people praise and fault."""

@@ -1,0 +1,50 @@
+"""Which of a model's labels are praise, and which are faults."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from textverdict.errors import InputError
+
+_PRAISE = re.compile(r"(very[ _-])?(pos|posit\w+|pozitif|good|great|praise|like|olumlu|正面|积极|好评?|\+)")
+_FAULT = re.compile(
+    r"(very[ _-])?(neg|n[eé]gat\w+|bad|poor|fault|complaint|dislike|olumsuz|负面|消极|差评?|-)"
+)
+
+
+def polarities(
+    labels: Sequence[str], positive: Sequence[str] = (), negative: Sequence[str] = ()
+) -> dict[str, int]:
+    """1, 0 or -1 for each label. Numbers are a scale, with its middle neutral."""
+    for label in (*positive, *negative):
+        if label not in labels or (label in positive and label in negative):
+            raise InputError(
+                f"'{label}' is not one of the model's labels ({', '.join(labels)}), or is on both sides. "
+                "Check --positive and --negative."
+            )
+    if positive or negative:
+        return {label: (label in positive) - (label in negative) for label in labels}
+    if numbers := _numbers(labels):
+        middle = (min(numbers) + max(numbers)) / 2
+        return {
+            label: (number > middle) - (number < middle)
+            for label, number in zip(labels, numbers, strict=True)
+        }
+    signs = {
+        label: bool(_PRAISE.fullmatch(label.lower())) - bool(_FAULT.fullmatch(label.lower()))
+        for label in labels
+    }
+    if not any(signs.values()):
+        raise InputError(
+            f"Cannot tell which of the model's labels ({', '.join(labels)}) are praise and which are faults. "
+            "Name them with --positive and --negative."
+        )
+    return signs
+
+
+def _numbers(labels: Sequence[str]) -> list[float]:
+    try:
+        numbers = [float(label) for label in labels]
+    except ValueError:
+        return []
+    return numbers if all(map(math.isfinite, numbers)) else []
