@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Pinned for development; the package itself allows a range.
 TORCH ?= torch==2.13.0
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-oldest lint bench
 
 install: .venv/installed
 
@@ -19,6 +19,14 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+# Each dependency at the lowest version that pyproject.toml allows.
+test-oldest: install
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --seed .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[neural,cluster,dev]"
+	.venv-oldest/bin/python scripts/install_parser.py
+	.venv-oldest/bin/pytest
 
 lint: install
 	$(BIN)/ruff check

@@ -1,8 +1,8 @@
 """Accuracy on public data: python -m benchmarks.accuracy [RUN ...]
 
 Each run is one textverdict command. Its figures go to benchmarks/results/accuracy-RUN.json, and a run that
-has such a file is passed over, so the whole list can be worked through in stages. It ends by printing the
-table of docs/accuracy.md; `--table` prints only that.
+has such a file is passed over, so the whole list can be worked through in stages. It ends by writing the
+tables of docs/accuracy.md; `--table` does only that.
 """
 
 import argparse
@@ -10,16 +10,19 @@ import json
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import textverdict as tv
 from benchmarks.machine import RESULTS, machine
+from benchmarks.manual import publish
 from textverdict.cache import cache_folder
 from textverdict.data.readers import example_rows
 
 _BERT = "bert,encoder=google-bert/bert-base-uncased"
+_ASPECT_DATA = ("laptop", "laptop-xml", "restaurant-xml", "mams")
 _IMDB_LEARNERS = {
     "voting": 0.9007,
     "ridge": 0.8990,
@@ -156,43 +159,46 @@ def _random_split(run: Run, folder: Path) -> list[str]:
     return [str(paths[0]), "--test", str(paths[1])]
 
 
-def table() -> str:
-    rows = [["run", "model", "validation", "test", "published"], ["---"] * 5]
-    for name, run in RUNS.items():
-        path = RESULTS / f"accuracy-{name}.json"
+def rows(names: Iterable[str], *, aspects: bool) -> Iterator[list[str]]:
+    found = ["finding F1", "end-to-end F1"] * aspects
+    yield ["run", "model", "validation", "test", *found, "published"]
+    for name in names:
+        run, path = RUNS[name], RESULTS / f"accuracy-{name}.json"
         if not path.exists():
-            rows.append(
-                [
-                    f"`{name}`",
-                    "not run",
-                    "",
-                    "",
-                    ", ".join(f"{m} {100 * s:.1f}" for m, s in run.published.items()),
-                ]
+            published = ", ".join(
+                f"{model} {_points(score)}" for model, score in run.published.items() if score
             )
+            yield [f"`{name}`", "not run", "", "", *[""] * len(found), published]
             continue
         figures = json.loads(path.read_text())
-        title = f"`{name}`, {figures['seconds']} s"
+        # Only a run with a budget is timed on an otherwise idle machine.
+        title = f"`{name}`" + (
+            f", {figures['seconds']} s" if run.command == "compare" and "none" not in run.flags else ""
+        )
         for model in figures["models"]:
             short, chosen = model["name"].split(",")[0], model["name"] == figures["recommended"]
             if "test" not in model or short == "majority":
                 continue
             training = model["training"]
-            details = (
-                [(training["encoder"] or "").rpartition("/")[2]] if short not in ("stack", "cascade") else []
-            )
-            details += [
+            details = [
+                f"`{short}`",
+                "" if short in ("stack", "cascade") else (training["encoder"] or "").rpartition("/")[2],
                 f"{training['epochs']:g} epochs" if training["epochs"] else "",
                 "**recommended**" * chosen,
             ]
             published = run.published.get(short) or (run.published.get("recommended") if chosen else None)
-            scores = (
-                f"{100 * score:.1f}" if score else ""
-                for score in (model["validation"], model["test"], published)
-            )
-            rows.append([title, ", ".join(filter(None, [f"`{short}`", *details])), *scores])
+            test = (chosen and figures["recommended_on_all_test_rows"]) or model["test"]
+            finding = [model.get("test_extraction_f1"), model.get("test_end_to_end_f1")] * aspects
+            yield [
+                title,
+                ", ".join(filter(None, details)),
+                *map(_points, (model["validation"], test, *finding, published)),
+            ]
             title = ""
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _points(score: float | None) -> str:
+    return f"{100 * score:.1f}" if score else ""
 
 
 def main() -> None:
@@ -205,7 +211,9 @@ def main() -> None:
     for name in [] if arguments.table else arguments.runs or RUNS:
         if not (RESULTS / f"accuracy-{name}.json").exists():
             perform(name)
-    print(table())
+    on_aspects = [name for name, run in RUNS.items() if run.data in _ASPECT_DATA]
+    publish("accuracy.md", "texts", rows((name for name in RUNS if name not in on_aspects), aspects=False))
+    publish("accuracy.md", "aspects", rows(on_aspects, aspects=True))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """python -m benchmarks.speed [PART ...]
 
-Each part's figures go to benchmarks/results/speed-PART.json as soon as it ends. Run nothing else meanwhile.
+Each part's figures go to benchmarks/results/speed-PART.json and docs/speed.md as soon as it ends.
+Run nothing else meanwhile.
 """
 
 import argparse
@@ -9,9 +10,9 @@ import logging
 from importlib import import_module
 
 from benchmarks.machine import RESULTS, machine
-from benchmarks.speed.table import markdown
+from benchmarks.speed.table import publish_part
 
-PARTS = ("commands", "tfidf", "training", "prediction", "levers")
+PARTS = ("commands", "tfidf", "training", "prediction", "levers", "aspects", "serving")
 
 
 def main() -> None:
@@ -27,7 +28,7 @@ def main() -> None:
         (RESULTS / f"speed-{part}.json").write_text(
             json.dumps({"machine": machine(), **figures}, indent=1) + "\n"
         )
-    print(markdown(parts))
+        publish_part(part)
 
 
 if __name__ == "__main__":

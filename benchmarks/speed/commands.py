@@ -15,7 +15,7 @@ import psutil
 import textverdict as tv
 
 _COLD_STARTS, _STREAMS = 7, 2
-_COMMAND = [sys.executable, "-m", "textverdict"]
+COMMAND = [sys.executable, "-m", "textverdict"]
 
 
 def measure() -> dict[str, Any]:
@@ -26,15 +26,15 @@ def measure() -> dict[str, Any]:
         tv.train(data, "linear-svc", validation=few, test=few, out=model)
         starts = {
             "import sklearn.linear_model": [sys.executable, "-c", "import sklearn.linear_model"],
-            "--help": [*_COMMAND, "--help"],
-            "one prediction": [*_COMMAND, "predict", model, "--input", "Smoke over the harbour"],
+            "--help": [*COMMAND, "--help"],
+            "one prediction": [*COMMAND, "predict", model, "--input", "Smoke over the harbour"],
         }
         streams = {}
         for rows in (100_000, 1_000_000):
             with Path(scratch, f"{rows}.csv").open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows([("id", "text"), *enumerate(islice(cycle(data.texts), rows))])
             streams[f"{rows} rows"] = [
-                *_COMMAND,
+                *COMMAND,
                 "predict",
                 model,
                 file.name,
@@ -42,10 +42,10 @@ def measure() -> dict[str, Any]:
                 f"{scratch}/out.csv",
                 "--overwrite",
             ]
-        return {"cold_start": _in_turn(starts, _COLD_STARTS), "streaming": _in_turn(streams, _STREAMS)}
+        return {"cold_start": in_turn(starts, _COLD_STARTS), "streaming": in_turn(streams, _STREAMS)}
 
 
-def _in_turn(commands: dict[str, list[str]], repeats: int) -> dict[str, dict[str, float]]:
+def in_turn(commands: dict[str, list[str]], repeats: int) -> dict[str, dict[str, float]]:
     rounds = [{name: _run(command) for name, command in commands.items()} for _ in range(repeats)]
     return {
         name: {

@@ -1,19 +1,15 @@
 """The stored figures as the tables of docs/speed.md."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from benchmarks.machine import RESULTS
+from benchmarks.manual import publish
 
 
-def markdown(parts: Iterable[str]) -> str:
-    tables = []
-    for part in parts:
-        figures = json.loads((RESULTS / f"speed-{part}.json").read_text())
-        header, *rows = _TABLES[part](figures)
-        tables.append("\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)))
-    return "\n\n".join(tables)
+def publish_part(part: str) -> None:
+    publish("speed.md", part, _TABLES[part](json.loads((RESULTS / f"speed-{part}.json").read_text())))
 
 
 def _training(figures: dict[str, Any]) -> Iterator[list[str]]:
@@ -76,7 +72,33 @@ def _levers(figures: dict[str, Any]) -> Iterator[list[str]]:
             ]
 
 
+def _aspects(figures: dict[str, Any]) -> Iterator[list[str]]:
+    rates = figures["sentences_per_second"]
+    yield ["work", "speed", "size"]
+    for name, rate in rates.items():
+        ratio = "" if name == "bert4gcn" else f" (**{rate / rates['bert4gcn']:.1f}x**)"
+        yield [name, f"{rate:.0f} sentences a second{ratio}", ""]
+    for name, run in figures["opinions"].items():
+        yield [name, f"{run['seconds']:.0f} s", f"{run['megabytes']:.0f} MB of memory"]
+    yield ["the page of the second", "", f"{figures['page_megabytes']:.1f} MB"]
+
+
+def _serving(figures: dict[str, Any]) -> Iterator[list[str]]:
+    yield [
+        "server",
+        "requests a second",
+        "median, ms",
+        "99th percentile, ms",
+        "slowest /health, ms",
+        "errors",
+    ]
+    for name, server in figures["servers"].items():
+        yield [name, *(f"{figure:,.0f}" for figure in server.values())]
+
+
 _TABLES = {
+    "aspects": _aspects,
+    "serving": _serving,
     "training": _training,
     "prediction": _prediction,
     "tfidf": _tfidf,

@@ -21,10 +21,11 @@ from textverdict.models.neural.aspect_inputs import AspectBatch, Parts, Preparer
 from textverdict.models.neural.encoder import Encoder, load_splitter
 from textverdict.models.neural.fine_tuning import BertSettings, TextNetwork
 from textverdict.models.neural.hub import fetch_encoder
-from textverdict.models.neural.machine import Machine, keeping_freed_memory
+from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.step import Stepper
 from textverdict.models.neural.word_vectors import PieceVectors
 from textverdict.models.spec import Spec
+from textverdict.runtime.allocator import keeping_freed_memory
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.pieces import Pieces
 

@@ -71,7 +71,7 @@ def _occlusion(model: Model, item: Item, words: Sequence[Span], label: int) -> F
     """How far the label's log-odds fall without each word."""
 
     def falls(groups: Sequence[Sequence[int]]) -> Floats:
-        items = [item, *(_without(item, (words[group[0]][0], words[group[-1]][1])) for group in groups)]
+        items = [item, *(without(item, (words[group[0]][0], words[group[-1]][1])) for group in groups)]
         calibration, odds = manifest_of(model).calibration, run(model, items).logits.astype(float)
         if not calibration.multilabel:
             odds -= (
@@ -95,7 +95,7 @@ def _occlusion(model: Model, item: Item, words: Sequence[Span], label: int) -> F
     return weights
 
 
-def _without(item: Item, span: Span) -> Item:
+def without(item: Item, span: Span) -> Item:
     start, end = span
     if item.text[start - 1 : start] in ("", " ") and item.text[end : end + 1] == " ":
         end += 1

@@ -12,6 +12,7 @@ from textverdict.data.dataset import Dataset
 from textverdict.errors import InputError
 from textverdict.models.contract import Job
 from textverdict.models.settings import Settings, setting
+from textverdict.runtime.allocator import return_freed_memory
 from textverdict.runtime.features import Clean, Features, aspect_views, cleaned_texts, side_by_side
 from textverdict.runtime.ngrams import Counts, Unit
 from textverdict.runtime.tfidf import Frequency, Grams, Vocabulary
@@ -90,6 +91,7 @@ def fit_features(settings: FeatureSettings, job: Job) -> FittedFeatures:
         kept = None
         fit = _fit_around_aspects if job.train.task == "aspect" else _fit_on_texts
         features, train = fit(settings, job)
+        return_freed_memory()
         kept = (job.train, key, FittedFeatures(features, train, features.rows(job.validation.items())))
     job.shared["features"] = kept
     return kept[2]

@@ -15,10 +15,11 @@ from textverdict.clock import now
 from textverdict.errors import InputError, TooCostlyError
 from textverdict.models.contract import Job, Training
 from textverdict.models.neural.checkpoints import Checkpoints, Place
-from textverdict.models.neural.machine import Machine, keeping_freed_memory
+from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.recipe import Recipe, rate_factor
 from textverdict.models.neural.step import E, Stepper
 from textverdict.models.neural.watcher import Watcher
+from textverdict.runtime.allocator import keeping_freed_memory
 
 R = TypeVar("R", bound=Recipe)
 _FEWEST_STEPS = 8

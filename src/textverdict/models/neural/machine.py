@@ -1,8 +1,5 @@
-"""Making torch fit the machine: device, number format, threads and memory."""
+"""Making torch fit the machine: device, number format and threads."""
 
-import ctypes
-import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,9 +10,6 @@ import torch
 
 from textverdict.errors import InputError
 from textverdict.runtime.hardware import Hardware, available_memory
-
-# glibc's M_TRIM_THRESHOLD and M_MMAP_MAX, with their defaults.
-_TRIM_THRESHOLD, _MMAP_MAX = (-1, 128 * 1024), (-4, 65536)
 
 
 @dataclass(frozen=True)
@@ -69,21 +63,3 @@ class Machine:
 def _cpu_has_bfloat16() -> bool:
     """Without the instructions it is emulated, and slower than float32."""
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
-
-
-@contextmanager
-def keeping_freed_memory() -> Iterator[None]:
-    """Every step frees and wants the same large blocks. By default glibc hands them back to the
-    system, which then has to fault each page in again."""
-    if os.name != "posix" or platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    libc = ctypes.CDLL(None)
-    libc.mallopt(_TRIM_THRESHOLD[0], 2**31 - 1)
-    libc.mallopt(_MMAP_MAX[0], 0)
-    try:
-        yield
-    finally:
-        libc.mallopt(*_TRIM_THRESHOLD)
-        libc.mallopt(*_MMAP_MAX)
-        libc.malloc_trim(0)

@@ -1,0 +1,1 @@
+"""The BERT4GCN paper's table and its two figures."""
