@@ -18,7 +18,7 @@ demo: install
 	$(BIN)/textverdict demo --overwrite
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 # Each dependency at the lowest version that pyproject.toml allows.
 test-oldest: install
@@ -26,7 +26,7 @@ test-oldest: install
 	$(BIN)/uv venv --quiet --clear --seed .venv-oldest
 	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[neural,cluster,dev]"
 	.venv-oldest/bin/python scripts/install_parser.py
-	.venv-oldest/bin/pytest
+	.venv-oldest/bin/pytest --numprocesses 2
 
 lint: install
 	$(BIN)/ruff check

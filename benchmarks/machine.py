@@ -12,6 +12,12 @@ THREADS = Hardware.choose().threads
 _FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "avx512_bf16", "amx_bf16")
 
 
+def cpu_kind(described: dict[str, Any]) -> str:
+    """What most decides the figures of a machine that `machine` described."""
+    features = set(described["features"])
+    return "bfloat16" if features & {"avx512_bf16", "amx_bf16"} else "avx2" if "avx2" in features else "other"
+
+
 def machine() -> dict[str, Any]:
     facts = {}
     if Path("/proc/cpuinfo").exists():

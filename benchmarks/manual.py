@@ -7,10 +7,12 @@ from pathlib import Path
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def publish(page: str, name: str, rows: Iterable[Sequence[str]]) -> None:
-    """The first row is the header. The table is also printed."""
-    header, *body = rows
-    table = "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
+def publish(page: str, name: str, *tables: Iterable[Sequence[str]]) -> None:
+    """Each table's first row is its header. They are also printed."""
+    table = "\n\n".join(
+        "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
+        for header, *body in tables
+    )
     print(table, end="\n\n")
     place = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
     text, count = place.subn(lambda found: f"{found[1]}{table}\n{found[2]}", (DOCS / page).read_text("utf-8"))

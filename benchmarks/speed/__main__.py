@@ -1,6 +1,6 @@
 """python -m benchmarks.speed [PART ...]
 
-Each part's figures go to benchmarks/results/speed-PART.json and docs/speed.md as soon as it ends.
+Each part's figures go to benchmarks/results/speed-PART-CPU.json and docs/speed.md as soon as it ends.
 Run nothing else meanwhile.
 """
 
@@ -9,7 +9,7 @@ import json
 import logging
 from importlib import import_module
 
-from benchmarks.machine import RESULTS, machine
+from benchmarks.machine import RESULTS, cpu_kind, machine
 from benchmarks.speed.table import publish_part
 
 PARTS = ("commands", "tfidf", "training", "prediction", "levers", "aspects", "serving")
@@ -25,7 +25,7 @@ def main() -> None:
     for part in parts:
         print(f"Measuring {part}...", flush=True)
         figures = import_module(f"benchmarks.speed.{part}").measure()
-        (RESULTS / f"speed-{part}.json").write_text(
+        (RESULTS / f"speed-{part}-{cpu_kind(machine())}.json").write_text(
             json.dumps({"machine": machine(), **figures}, indent=1) + "\n"
         )
         publish_part(part)

@@ -4,12 +4,18 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.machine import RESULTS
+from benchmarks.machine import RESULTS, cpu_kind
 from benchmarks.manual import publish
 
 
 def publish_part(part: str) -> None:
-    publish("speed.md", part, _TABLES[part](json.loads((RESULTS / f"speed-{part}.json").read_text())))
+    """A table for each kind of CPU that has figures."""
+    tables = []
+    for path in sorted(RESULTS.glob(f"speed-{part}-*.json")):
+        figures = json.loads(path.read_text())
+        (title, *header), *body = _TABLES[part](figures)
+        tables.append([[f"{cpu_kind(figures['machine'])} CPU: {title}", *header], *body])
+    publish("speed.md", part, *tables)
 
 
 def _training(figures: dict[str, Any]) -> Iterator[list[str]]:

@@ -66,6 +66,8 @@ def test_coarse_parts_of_speech_stand_in_for_fine_ones(pipeline):
 def test_tags_and_labels_mean_the_same_after_reloading(
     tiny_encoder, pipeline, cache, tmp_path, monkeypatch, name, parser
 ):
+    # Only in float32 does the loop keep its validation logits.
+    monkeypatch.setattr("textverdict.models.neural.machine._cpu_has_bfloat16", lambda: False)
     fits, fit = [], aspect_learner.AspectLearner.fit
     monkeypatch.setattr(
         aspect_learner.AspectLearner, "fit", lambda *given: fits.append(fit(*given)) or fits[-1]

@@ -110,7 +110,7 @@ def test_a_batch_cut_up_to_fit_memory_gives_the_same_step(monkeypatch):
         return step.Stepper(network, EXAMPLES, Recipe(), job(), CPU)(range(30), 1.0), network.state_dict()
 
     whole = stepped()
-    monkeypatch.setattr(step, "_CPU_PIECES", 7)
+    monkeypatch.setattr(step, "CPU_PIECES", 7)
     torch.testing.assert_close(stepped(), whole, atol=1e-5, rtol=1e-4)
 
 

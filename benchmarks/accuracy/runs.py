@@ -1,0 +1,77 @@
+"""What there is to run, and the published scores."""
+
+from dataclasses import dataclass, field
+
+_BERT = "bert,encoder=google-bert/bert-base-uncased"
+_IMDB_LEARNERS = {
+    "voting": 0.9007,
+    "ridge": 0.8990,
+    "linear-svc": 0.8989,
+    "logistic": 0.8949,
+    "passive-aggressive": 0.8931,
+    "naive-bayes": 0.8771,
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    command: str
+    data: str
+    flags: str = ""
+    # Published test scores, by model. For a run that recommends, the one to set beside its choice.
+    published: dict[str, float] = field(default_factory=dict)
+    # For data without a test part: the share of a plain random split that tests, as in the study.
+    test_share: float | None = None
+
+
+RUNS = {
+    "tweets-default": Run("compare", "disaster-tweets"),
+    "laptop-bert4gcn": Run(
+        "train",
+        "laptop",
+        "--model bert4gcn,encoder=google-bert/bert-base-uncased,epochs=4",
+        {"bert4gcn": 0.7749},
+    ),
+    **{
+        f"span-{data}": Run(
+            "train",
+            data,
+            f"--threads 1 --model span,encoder=FacebookAI/roberta-base,epochs={epochs}",
+            {"span": best},
+        )
+        for data, epochs, best in (("laptop-xml", 4, 0.838), ("restaurant-xml", 4, 0.893), ("mams", 3, 0.0))
+    },
+    "restaurant-default": Run("compare", "restaurant-xml"),
+    "tweets-5m": Run("compare", "disaster-tweets", "--budget 5m --tolerance 0", {"recommended": 0.8361}),
+    "banking77-5m": Run("compare", "banking77", "--budget 5m --tolerance 0", {"recommended": 0.931}),
+    "portuguese-5m": Run("compare", "portuguese-news", "--budget 5m --tolerance 0", test_share=0.25),
+    "goemotions-20m": Run("compare", "goemotions", "--budget 20m --tolerance 0", {"recommended": 0.46}),
+    "imdb-60m": Run("compare", "imdb", "--budget 60m --tolerance 0", {"recommended": 0.9387}),
+    "study-imdb": Run(
+        "compare",
+        "imdb",
+        "--budget none " + " ".join(f"--model {name},words=1-2" for name in _IMDB_LEARNERS),
+        _IMDB_LEARNERS,
+    ),
+    "study-imdb-bert": Run("train", "imdb", f"--budget 60m --model {_BERT}", {"bert": 0.9387}),
+    "study-tweets": Run(
+        "compare",
+        "disaster-tweets",
+        f"--budget none --model automl --model {_BERT},clean=tweets",
+        {"automl": 0.7875, "bert": 0.8361},
+    ),
+    "study-portuguese": Run(
+        "compare",
+        "portuguese-news",
+        "--budget none --model boosting --model bert,epochs=4",
+        {"boosting": 0.8480, "bert": 0.9093},
+        0.25,
+    ),
+    "study-chinese": Run(
+        "compare",
+        "chinese-hotels",
+        "--budget 90m --model boosting --model bert,encoder=google-bert/bert-base-chinese",
+        {"boosting": 0.7399, "bert": 0.9381},
+        0.15,
+    ),
+}
