@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Pinned for development; the package itself allows a range.
 TORCH ?= torch==2.13.0
 
-.PHONY: install demo test test-oldest lint bench
+.PHONY: install demo test test-base test-oldest lint bench
 
 install: .venv/installed
 
@@ -19,6 +19,12 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2
+
+# The built package, with no extra.
+test-base:
+	$(PYTHON) -m venv --clear .venv-base
+	.venv-base/bin/python -m pip install --quiet --no-compile .
+	.venv-base/bin/python tests/base_install.py
 
 # Each dependency at the lowest version that pyproject.toml allows.
 test-oldest: install

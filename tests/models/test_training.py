@@ -10,6 +10,7 @@ from textverdict import clock
 from textverdict.errors import TooCostlyError
 from textverdict.language.detect import detect_language
 from textverdict.models.contract import Allowance, Job
+from textverdict.models.fitting import fit_model
 from textverdict.models.neural import machine as machine_module
 from textverdict.models.neural import step
 from textverdict.models.neural.defaults import encoder_to_fine_tune, frozen_encoder
@@ -17,6 +18,7 @@ from textverdict.models.neural.loop import Afterwards, train_network
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.recipe import Recipe, rate_factor
 from textverdict.models.neural.shipping import check_int8
+from textverdict.models.spec import Spec
 from textverdict.runtime.hardware import Hardware
 
 DATA = toy.dataset("text", toy.FRAMES)
@@ -154,3 +156,13 @@ def test_the_default_encoder_follows_language_length_and_budget(monkeypatch):
     ]
     assert chosen == ["sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"]
     assert encoder_to_fine_tune(job(chinese), 3, 256) == "google-bert/bert-base-chinese"
+
+
+def test_a_late_fold_is_not_charged_for_vectors_that_an_earlier_one_worked_out(tiny_encoder, tmp_path):
+    spec, shared, late = Spec.parse(f"embedding,encoder={tiny_encoder}"), {}, Allowance(clock.now() - 1)
+    with pytest.raises(TooCostlyError):
+        fit_model(spec, job(shared=shared, allowance=late), tmp_path / "alone")
+    fit_model(spec, job(shared=shared), tmp_path / "first")
+    assert fit_model(
+        spec, job(shared=shared, allowance=late), tmp_path / "second"
+    ).training.examples_seen == len(DATA)

@@ -39,6 +39,7 @@ from textverdict.runtime.onnx_encoder import OnnxEncoder
 from textverdict.runtime.pieces import Pieces
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 
+_Key = tuple[bool, tuple[int, ...]]  # whether in int8, and the pieces
 _CANDIDATES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 _USUAL_C = 3.0
 _TEXTS_AT_ONCE, _FEWEST_ROWS = 128, 256
@@ -83,7 +84,7 @@ class _Frozen(nn.Module):
         self.encoder, self.splitter = Encoder.load(self.files.folder), load_splitter(self.files)
         require_exportable(self.encoder, name)
         self._scratch = tempfile.TemporaryDirectory(prefix="textverdict-", ignore_cleanup_errors=True)
-        self._known: dict[tuple[bool, tuple[int, ...]], Floats] = {}
+        self._known: dict[_Key, Floats] = {}
 
     def forward(self, texts: Sequence[Pieces]) -> Tensor:
         return self.encoder.pool(texts, "mean")
@@ -103,9 +104,12 @@ class _Frozen(nn.Module):
     def _session(self) -> OnnxEncoder:
         return OnnxEncoder(self.int8_file, self._machine.threads)
 
+    def unknown(self, texts: Sequence[Pieces], *, int8: bool) -> dict[_Key, Pieces]:
+        return {key: text for text in texts if (key := (int8, tuple(text.ids))) not in self._known}
+
     def vectors(self, texts: Sequence[Pieces], *, int8: bool) -> Floats:
         keys = [(int8, tuple(text.ids)) for text in texts]
-        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}:
+        if new := self.unknown(texts, int8=int8):
             inputs, width = list(new.values()), self.encoder.width
             found = (
                 self._session.vectors(inputs)
@@ -154,7 +158,8 @@ class Embedding(Learner[EmbeddingSettings]):
             def embed(texts: Sequence[Pieces]) -> Floats:
                 return frozen.vectors(texts, int8=int8)
 
-            _require_time(job, size, scoring, len(validation) + min(len(train), _FEWEST_ROWS))
+            if missing := frozen.unknown(validation + train[:_FEWEST_ROWS], int8=int8):
+                _require_time(job, size, scoring, len(missing))
             held_out = embed(validation)
             vectors = self._embed_affordable(embed, train, job, scoring, to_check)
             c, head = self._fit_head(vectors, held_out, job)

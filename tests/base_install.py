@@ -1,0 +1,26 @@
+"""For `make test-base`: the package with no extra.
+
+Extras hold some dependencies back, so a base install can have newer ones than any other test meets.
+"""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+
+import textverdict as tv
+from textverdict.data.demo import DEMOS
+
+assert not find_spec("torch")
+for name in ("linear-svc", "boosting", "bert", "cascade", "aspect-tfidf", "span"):
+    folder = Path(__file__).with_name("released") / "format-1" / name
+    model, stored = tv.load(folder), json.loads(folder.with_suffix(".json").read_text())
+    for found, expected in zip(model.predict(stored["inputs"]), stored["predictions"], strict=True):
+        assert found.label == expected.get("label"), name
+        assert [a.label for a in found.aspects or ()] == [a["label"] for a in expected.get("aspects", ())], (
+            name
+        )
+
+results = {result.name: result for result in tv.compare(DEMOS[0].path, folds=1).models}
+assert results["linear-svc"].test.accuracy > results["majority"].test.accuracy
+assert "neural extra" in results["bert"].reason
+print("The base install runs saved models, and compares the TF-IDF ones.")
