@@ -113,3 +113,11 @@ def test_explained_predictions_go_to_the_terminal_a_table_and_a_page(run, tmp_pa
     page = (tmp_path / "a.html").read_text()
     assert ">awful</mark>" in page
     assert "<b>bed" not in page
+
+
+def test_a_few_complaints_are_shown_as_uncertain_and_no_folder_is_in_the_title(run, span_model, tmp_path):
+    toy.write_csv(tmp_path / "few.csv", [("the battery is awful",)], ("review",))
+    run("opinions", span_model, tmp_path / "few.csv")
+    page = (tmp_path / "few-opinions/opinions.html").read_text("utf-8")
+    assert "1 of 1 mentions, too few to be sure" in page.partition("Most faulted")[2]
+    assert "<h1>What people say in few.csv</h1>" in page

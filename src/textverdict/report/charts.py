@@ -56,7 +56,7 @@ class Chart:
         return self
 
     def label(self, text: str, x: float, y: float) -> None:
-        """Beside its point, or as near as the other labels allow."""
+        """Beside its point, or as near as the dots and the other labels allow."""
         text = text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
         left, top = self.at(x, y)
         places = (
@@ -67,7 +67,9 @@ class Chart:
         free = (
             place
             for place in places
-            if _fits(place) and not any(_collide(place, other) for other in self.labels)
+            if _fits(place)
+            and not any(_collide(place, other) for other in self.labels)
+            and not any(_covers(place, dot) for dot, _ in self.dots)
         )
         self.labels.append(next(free, Label(text, left, top, left > 50)))
         if self.labels[-1].y != top:
@@ -111,6 +113,11 @@ def _extent(label: Label) -> Point:
 def _fits(label: Label) -> bool:
     left, right = _extent(label)
     return left >= 0 and right <= 104 and -2 <= label.y <= 98
+
+
+def _covers(label: Label, dot: Point) -> bool:
+    left, right = _extent(label)
+    return abs(label.y - dot[1]) < _LABEL_HEIGHT / 2 and left < dot[0] < right
 
 
 def _collide(one: Label, other: Label) -> bool:

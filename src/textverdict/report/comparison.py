@@ -63,10 +63,11 @@ def _cost_chart(comparison: Comparison, diagnostics: Diagnostics, trained: list[
         linear_axis(f"test {metric_name(comparison.metric)}", ends, percent=True),
     )
     short = [name.split(",")[0] for name in points]
-    for name, (speed, score) in sorted(points.items(), key=lambda pair: -pair[1][1]):
+    for name, (speed, score) in points.items():
         kind = "chosen" if name == comparison.recommended else "plain"
         chart.line([(speed, end) for end in diagnostics.intervals[name]], f"{kind} whisker", dotted=False)
         chart.line([(speed, score)], kind)
+    for name, (speed, score) in sorted(points.items(), key=lambda pair: -pair[1][1]):
         chart.label(name.split(",")[0] if short.count(name.split(",")[0]) == 1 else name, speed, score)
     return chart
 

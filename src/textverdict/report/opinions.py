@@ -20,9 +20,12 @@ def render_opinions(found: Opinions) -> str:
 
 
 def leaders(found: Opinions, sign: int) -> list[Topic]:
-    """Topics whose whole interval is on one side, by how many more mentions that side has."""
-    clear = (topic for topic in found.topics if min(sign * end for end in topic.interval) > 0)
-    return sorted(clear, key=lambda topic: sign * (topic.negative - topic.positive))[:_LEADERS]
+    """By how many more mentions that side has, and first those whose whole interval is on it."""
+
+    def rank(topic: Topic) -> tuple[bool, int]:
+        return min(sign * end for end in topic.interval) <= 0, sign * (topic.negative - topic.positive)
+
+    return sorted((topic for topic in found.topics if sign * topic.net > 0), key=rank)[:_LEADERS]
 
 
 def summary(found: Opinions) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from pathlib import PureWindowsPath
 from typing import Any
 
 import jinja2
@@ -56,7 +57,9 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "percent": percent,
         "thousands": "{:,}".format,
-        "signed": lambda net: f"{round(100 * net):+d}".replace("-", "−"),
+        "signed": lambda net: f"{round(100 * net):+d}".replace("-", "−").replace("+0", "0"),
+        # This class knows both kinds of separator.
+        "file_name": lambda name: PureWindowsPath(name).name or name,
     }
     environment.globals |= {"marked": marked, "draw_stages": draw_stages}
     return environment
