@@ -41,7 +41,6 @@ def record(name: str, printed: dict[str, Any], whole: dict[str, Any] | None = No
         "test_examples": printed["data"]["test"],
         "recommended": printed.get("recommended"),
         "recommended_on_all_test_rows": whole[metric] if whole else None,
-        "verdict": printed.get("verdict", {}).get("text"),
         "models": [_model_figures(model, metric) for model in printed.get("models", [printed])],
     }
     (RESULTS / f"accuracy-{name}.json").write_text(json.dumps(figures, indent=1) + "\n")

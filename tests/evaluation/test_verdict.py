@@ -59,6 +59,12 @@ def test_rows_of_a_group_and_repeated_scorings_count_once(metric):
     assert error(groups=np.arange(ROWS) // 4) == pytest.approx(2 * error(), rel=0.1)
 
 
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
+@pytest.mark.parametrize(("wins", "clear"), [(0, False), (4, False), (5, False), (7, True)])
+def test_a_few_wins_to_none_are_clear_only_where_a_sign_test_says_so(metric, wins, clear):
+    assert paired_difference(wrong_on(slice(wins, 100)), wrong_on(slice(0, 100)), metric).clear == clear
+
+
 def test_equally_good_models_are_seldom_told_apart():
     random = np.random.default_rng(0)
     pairs = ((wrong_on(random.random(ROWS) < 0.3), wrong_on(random.random(ROWS) < 0.3)) for _ in range(60))

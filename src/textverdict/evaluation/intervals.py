@@ -27,9 +27,18 @@ class Difference:
 
 
 def paired_difference(first: Answers, second: Answers, metric: Metric, seed: int = 0) -> Difference:
-    """Both models are scored on each resample of the groups, so what they share cancels out."""
+    """Both models are scored on each resample of the groups, so what they share cancels out.
+
+    A resample cannot hold a kind of row that the data lacks, so four wins to none would pass for a clear
+    lead, though a coin gives that once in eight. The interval therefore adds one win for each model,
+    drawn about as often as any other group is.
+    """
     spread = np.subtract(*_resampled([first, second], metric, seed))
-    return Difference(first.value(metric) - second.value(metric), _middle_95(spread), float(spread.std()))
+    wins = np.random.default_rng([seed, 1]).poisson(size=(2, RESAMPLES))
+    unseen = (wins[0] - wins[1]) / len(np.unique(first.groups))
+    # Rounding error must not lift a tie off zero.
+    interval = _middle_95(np.round(spread + unseen, 6))
+    return Difference(first.value(metric) - second.value(metric), interval, float(spread.std()))
 
 
 def score_intervals(models: Sequence[Answers], metric: Metric, seed: int = 0) -> list[tuple[float, float]]:
