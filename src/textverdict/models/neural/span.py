@@ -38,6 +38,8 @@ from textverdict.runtime.scorers import ONNX_FILE
 from textverdict.runtime.span_scorer import rate, spans_in
 
 _USUAL_EPOCHS, _MOST_EPOCHS, _STEPS_TO_SETTLE = 5, 20, 400
+# On small data, a larger encoder for this many epochs rates better than a smaller one for the most.
+_ENOUGH_EPOCHS = 8
 _BASE_RATE = 3e-5
 _EAGERNESS = (1.0, 0.0, 2.0)
 
@@ -75,7 +77,7 @@ class SpanLearner(Learner[SpanSettings]):
         to_settle = math.ceil(_STEPS_TO_SETTLE * (settings.batch_size or 32) / texts)
         epochs = settings.epochs or min(max(_USUAL_EPOCHS, to_settle), _MOST_EPOCHS)
         # One pass serves all of a text's aspects, and has no limit on its length.
-        passes = epochs * texts / job.train.examples
+        passes = (settings.epochs or min(epochs, _ENOUGH_EPOCHS)) * texts / job.train.examples
         encoder = settings.encoder or encoder_to_fine_tune(job, passes, 100_000, for_tagging=True)
         return replace(settings, encoder=require_encoder(encoder).name, epochs=epochs)
 
