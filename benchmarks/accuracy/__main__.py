@@ -21,29 +21,32 @@ from textverdict.cache import cache_folder
 from textverdict.data.readers import example_rows
 
 
-def perform(name: str) -> None:
+def perform(name: str, threads: int | None) -> None:
     run, folder = RUNS[name], cache_folder("benchmarks") / name
     data = _random_split(run, folder.parent) if run.test_share else [f"dataset:{run.data}"]
-    printed = _textverdict(run.command, *data, *shlex.split(run.flags), "--out", str(folder))
-    whole = None
-    if run.command == "compare" and any("random sample" in note for note in printed["run"]["notes"]):
-        whole = _textverdict("evaluate", str(folder), data[-1])
-    record(name, printed, whole)
+    cores = ["--threads", str(threads)] if threads else []
+    printed = _textverdict(run.command, *data, *shlex.split(run.flags), *cores, "--out", str(folder))
+    figures = _figures(printed)
+    if run.scored_whole:
+        whole = _textverdict("evaluate", str(folder), data[-1], *cores)
+        figures["recommended_on_all_test_rows"] = whole[printed["metric"]]
+    if run.sentence:
+        answer = tv.load(folder).predict([run.sentence])[0]
+        figures["sentence"] = {"text": run.sentence, "label": answer.label, "confidence": answer.confidence}
+    (RESULTS / f"accuracy-{name}.json").write_text(json.dumps(figures, indent=1) + "\n")
 
 
-def record(name: str, printed: dict[str, Any], whole: dict[str, Any] | None = None) -> None:
-    """`whole` has the recommended model's scores on all test rows, where the run sampled them."""
+def _figures(printed: dict[str, Any]) -> dict[str, Any]:
     metric = printed["metric"]
-    figures = {
+    return {
         "machine": machine() | {"threads": printed["run"]["threads"]},
         "metric": metric,
         "seconds": round(printed["run"]["seconds"]),
         "test_examples": printed["data"]["test"],
         "recommended": printed.get("recommended"),
-        "recommended_on_all_test_rows": whole[metric] if whole else None,
+        "recommended_on_all_test_rows": None,
         "models": [_model_figures(model, metric) for model in printed.get("models", [printed])],
     }
-    (RESULTS / f"accuracy-{name}.json").write_text(json.dumps(figures, indent=1) + "\n")
 
 
 def _model_figures(model: dict[str, Any], metric: str) -> dict[str, Any]:
@@ -86,12 +89,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("runs", nargs="*", metavar="RUN", help=", ".join(RUNS))
     parser.add_argument("--table", action="store_true")
+    parser.add_argument("--threads", type=int, help="with 1, two runs can share two cores")
     arguments = parser.parse_args()
     if unknown := set(arguments.runs) - set(RUNS):
         parser.error(f"there is no run {unknown.pop()}")
     for name in [] if arguments.table else arguments.runs or RUNS:
         if not (RESULTS / f"accuracy-{name}.json").exists():
-            perform(name)
+            perform(name, arguments.threads)
     publish_tables()
 
 

@@ -22,6 +22,10 @@ class Run:
     published: dict[str, float] = field(default_factory=dict)
     # For data without a test part: the share of a plain random split that tests, as in the study.
     test_share: float | None = None
+    # A budget has the test rows sampled, so `evaluate` scores the saved model on all of them afterwards.
+    scored_whole: bool = False
+    # For the saved model to label.
+    sentence: str | None = None
 
 
 RUNS = {
@@ -46,11 +50,13 @@ RUNS = {
     "banking77-5m": Run("compare", "banking77", "--budget 5m --tolerance 0", {"recommended": 0.931}),
     "portuguese-5m": Run("compare", "portuguese-news", "--budget 5m --tolerance 0", test_share=0.25),
     "goemotions-20m": Run("compare", "goemotions", "--budget 20m --tolerance 0", {"recommended": 0.46}),
-    "imdb-60m": Run("compare", "imdb", "--budget 60m --tolerance 0", {"recommended": 0.9387}),
+    "imdb-60m": Run(
+        "compare", "imdb", "--budget 60m --tolerance 0", {"recommended": 0.9387}, scored_whole=True
+    ),
     "study-imdb": Run(
         "compare",
         "imdb",
-        "--budget none " + " ".join(f"--model {name},words=1-2" for name in _IMDB_LEARNERS),
+        "--budget none " + " ".join(f"--model {name},words=1-2,characters=none" for name in _IMDB_LEARNERS),
         _IMDB_LEARNERS,
     ),
     "study-imdb-bert": Run("train", "imdb", f"--budget 60m --model {_BERT}", {"bert": 0.9387}),
@@ -70,8 +76,10 @@ RUNS = {
     "study-chinese": Run(
         "compare",
         "chinese-hotels",
-        "--budget 90m --model boosting --model bert,encoder=google-bert/bert-base-chinese",
+        "--budget none --tolerance 0 --model boosting "
+        "--model bert,encoder=google-bert/bert-base-chinese,epochs=2",
         {"boosting": 0.7399, "bert": 0.9381},
         0.15,
+        sentence="这家酒店的风景和服务都非常糟糕",
     ),
 }

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 import toy
+from hypothesis import given
+from hypothesis import strategies as st
 
 import textverdict as tv
 from textverdict import clock
@@ -16,7 +18,7 @@ from textverdict.models.neural import step
 from textverdict.models.neural.defaults import encoder_to_fine_tune, frozen_encoder
 from textverdict.models.neural.loop import Afterwards, train_network
 from textverdict.models.neural.machine import Machine
-from textverdict.models.neural.recipe import Recipe, rate_factor
+from textverdict.models.neural.recipe import Recipe, rate_factor, rising_for, rising_steps
 from textverdict.models.neural.shipping import check_int8
 from textverdict.models.spec import Spec
 from textverdict.runtime.hardware import Hardware
@@ -65,6 +67,28 @@ def test_a_budget_is_kept_and_its_plan_replays(monkeypatch, slows_down):
     replayed = Table()
     train(replayed, outcome.recipe)
     assert torch.equal(replayed.logits, network.logits)
+
+
+@pytest.mark.parametrize("first_pace", [1.6, 0.7])
+def test_a_misleading_first_pace_neither_wastes_the_budget_nor_cuts_the_schedule(monkeypatch, first_pace):
+    network = Table(lambda calls: first_pace if calls <= 7 else 1.0)
+    monkeypatch.setattr(clock.time, "monotonic", lambda: network.time)
+    recipe = Recipe(epochs=8, batch_size=2, rate=0.1)
+    outcome = train(network, recipe, allowance=Allowance(clock.now() + 300))
+    # Validation is free on this clock, and a quarter of the plan is kept for it.
+    assert 200 < network.time <= 300
+    assert outcome.recipe.stop_after is None
+    assert outcome.recipe.warmup != recipe.warmup
+
+    replayed = Table()
+    train(replayed, outcome.recipe)
+    assert torch.equal(replayed.logits, network.logits)
+
+
+@given(st.integers(1, 10**7), st.data())
+def test_any_warm_up_can_be_spelt(steps, data):
+    rising = data.draw(st.integers(0, steps - 1))
+    assert rising_steps(rising_for(Recipe(), steps, rising), steps) == rising
 
 
 def test_a_budget_too_small_to_learn_in_is_refused(monkeypatch):
@@ -155,6 +179,8 @@ def test_the_default_encoder_follows_language_length_and_budget(monkeypatch):
         encoder_to_fine_tune(job(allowance=Allowance(clock.now() + seconds)), 3, 256) for seconds in (1, 600)
     ]
     assert chosen == ["sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"]
+    hurried = job(long, allowance=Allowance(clock.now() + 1))
+    assert encoder_to_fine_tune(hurried, 3, 256) == "intfloat/e5-small-v2"
     assert encoder_to_fine_tune(job(chinese), 3, 256) == "google-bert/bert-base-chinese"
 
 

@@ -28,6 +28,7 @@ class Place:
     step: int = 0
     seen: int = 0
     losses: list[float] = field(default_factory=list)  # in this epoch
+    rising: int | None = None  # steps of warm-up, which stay as they are when the plan changes
 
 
 @dataclass(frozen=True)

@@ -53,16 +53,22 @@ def guess_pieces(job: Job, limit: int) -> float:
     return float(np.minimum(characters / per_piece + 4, limit).mean())
 
 
+def has_long_texts(job: Job) -> bool:
+    """Such texts are not for MiniLM, which learnt from sentences where E5 learnt from passages."""
+    return guess_pieces(job, 512) > _LONG_TEXT_PIECES
+
+
 def frozen_encoder(job: Job) -> str:
-    """MiniLM learnt from sentences, and E5 from passages."""
     if not job.language.english:
         return _MULTILINGUAL_MINILM.name
-    return (_E5_SMALL if guess_pieces(job, 512) > _LONG_TEXT_PIECES else _MINILM).name
+    return (_E5_SMALL if has_long_texts(job) else _MINILM).name
 
 
 def encoder_to_fine_tune(job: Job, epochs: float, limit: int, *, for_tagging: bool = False) -> str:
     """The largest that the allowance can train for `epochs`, or else the smallest."""
-    english = _ENGLISH_TAGGERS if for_tagging else _ENGLISH
+    english: Sequence[Size] = _ENGLISH_TAGGERS if for_tagging else _ENGLISH
+    if job.train.task != "aspect" and has_long_texts(job):
+        english = [size for size in english if size != _MINILM]
     sizes: Sequence[Size] = (
         english if job.language.english else _CHINESE if job.language.code == "zh" else _OTHER
     )

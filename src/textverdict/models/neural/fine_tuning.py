@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from textverdict.arrays import Floats
 from textverdict.evaluation.calibration import to_logits
 from textverdict.models.contract import Fitted, Job, Learner
-from textverdict.models.neural.defaults import Size, encoder_to_fine_tune
+from textverdict.models.neural.defaults import Size, encoder_to_fine_tune, has_long_texts
 from textverdict.models.neural.dropout import Dropout
 from textverdict.models.neural.encoder import Encoder, Pooling, load_splitter, require_encoder
 from textverdict.models.neural.export import export_encoder, require_exportable, write_graph
@@ -74,7 +74,8 @@ class Bert(Learner[BertSettings]):
 
     def plan(self, job: Job) -> BertSettings:
         settings, examples = self.settings, job.train.examples
-        batch_size = settings.batch_size or (16 if examples < _SMALL_DATA else 32)
+        # Long texts fill the cores in any batch, and a budget covers few of them: more steps come free.
+        batch_size = settings.batch_size or (16 if examples < _SMALL_DATA or has_long_texts(job) else 32)
         usual = 5 if len(job.labels) > _MANY_LABELS and not job.multilabel else 3
         epochs = settings.epochs or min(
             max(usual, math.ceil(_STEPS_TO_SETTLE * batch_size / examples)), _MOST_EPOCHS

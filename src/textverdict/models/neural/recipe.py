@@ -1,7 +1,7 @@
 """The settings of the training loop, and the optimiser and schedule that they describe."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, TypeVar
 
 import torch
 from torch import nn
@@ -9,6 +9,7 @@ from torch import nn
 from textverdict.models.neural.encoder import Encoder
 from textverdict.models.settings import Settings, setting
 
+R = TypeVar("R", bound="Recipe")
 _BASE_WIDTH = 768
 
 
@@ -78,9 +79,20 @@ def make_optimiser(network: nn.Module, encoder: Encoder | None, recipe: Recipe) 
     return kind(options, eps=recipe.epsilon, fused=True)
 
 
+def rising_steps(recipe: Recipe, steps: int) -> int:
+    return int(recipe.warmup * steps)
+
+
+def rising_for(recipe: R, steps: int, rising: int) -> R:
+    """`recipe` with the warm-up that takes `rising` of `steps`, in digits that a replay can spell."""
+    if recipe.schedule == "constant" or rising_steps(recipe, steps) == rising:
+        return recipe
+    return replace(recipe, warmup=round((rising + 0.5) / steps, len(str(steps)) + 1))
+
+
 def rate_factor(recipe: Recipe, step: int, steps: int) -> float:
     """For the step that follows `step` finished ones. Neither end of the schedule wastes a step at zero."""
     if recipe.schedule == "constant":
         return 1.0
-    rising = int(recipe.warmup * steps)
+    rising = rising_steps(recipe, steps)
     return (step + 1) / (rising + 1) if step < rising else (steps - step) / max(steps - rising, 1)
