@@ -7,6 +7,7 @@ import pytest
 import toy
 
 import textverdict as tv
+from textverdict.report.cells import signed
 from textverdict.workflows.opinions.polarity import polarities
 from textverdict.workflows.opinions.results import tally
 from textverdict.workflows.opinions.terms import Joiner, term_key
@@ -112,6 +113,15 @@ def test_labels_that_say_nothing_must_be_named():
     with pytest.raises(tv.InputError, match="--positive"):
         polarities(["a", "b"])
     assert polarities(["0", "1", "2"], ["1"], ["0"]) == {"0": -1, "1": 1, "2": 0}
+
+
+@pytest.mark.parametrize(
+    ("positive", "negative", "side", "net"),
+    [(30, 0, 1, "+100"), (1, 29, -1, "-93"), (15, 15, 0, "0"), (17, 13, 0, "+13")],
+)
+def test_a_side_is_clear_only_where_the_interval_leaves_out_zero(positive, negative, side, net):
+    counted = tally(30, 30, positive, negative, nn=30, ns=positive - negative, ss=30)
+    assert (counted.clear_side, signed(counted.net)) == (side, net)
 
 
 def test_the_interval_holds_its_level_when_reviews_repeat_themselves():

@@ -11,6 +11,12 @@ def percent(fraction: float | None) -> str:
     return "–" if fraction is None else f"{100 * fraction:.1f}%"
 
 
+def signed(fraction: float) -> str:
+    """In whole points. Zero has no sign."""
+    points = round(100 * fraction)
+    return f"{points:+d}" if points else "0"
+
+
 def table_of(results: Sequence[Result], metric: Metric) -> dict[str, list[str]]:
     """Column by column, for the models that were trained. A column that none of them fills is left out."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from textverdict.report.cells import percent
+from textverdict.report.cells import percent, signed
 from textverdict.report.pages import render
 from textverdict.workflows.opinions.results import Opinions, Topic
 
@@ -23,7 +23,7 @@ def leaders(found: Opinions, sign: int) -> list[Topic]:
     """By how many more mentions that side has, and first those whose whole interval is on it."""
 
     def rank(topic: Topic) -> tuple[bool, int]:
-        return min(sign * end for end in topic.interval) <= 0, sign * (topic.negative - topic.positive)
+        return topic.clear_side != sign, sign * (topic.negative - topic.positive)
 
     return sorted((topic for topic in found.topics if sign * topic.net > 0), key=rank)[:_LEADERS]
 
@@ -46,8 +46,6 @@ def topic_table(topics: Sequence[Topic]) -> dict[str, list[str]]:
             name: [f"{getattr(topic, name):,}" for topic in shown]
             for name in ("mentions", "positive", "neutral", "negative")
         },
-        "net": [f"{100 * topic.net:+.0f}" for topic in shown],
-        "95% interval": [
-            "{:+.0f} to {:+.0f}".format(*(100 * end for end in topic.interval)) for topic in shown
-        ],
+        "net": [signed(topic.net) for topic in shown],
+        "95% interval": [" to ".join(map(signed, topic.interval)) for topic in shown],
     }

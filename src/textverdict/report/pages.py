@@ -11,7 +11,7 @@ import jinja2
 
 from textverdict.language.words import Span
 from textverdict.models.prediction import WordWeight
-from textverdict.report.cells import percent
+from textverdict.report.cells import percent, signed
 from textverdict.report.parse_drawing import draw_stages
 
 _LONGEST_SHOWN, _AROUND_A_MARK = 500, 60
@@ -57,7 +57,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "percent": percent,
         "thousands": "{:,}".format,
-        "signed": lambda net: f"{round(100 * net):+d}".replace("-", "−").replace("+0", "0"),
+        "signed": lambda net: signed(net).replace("-", "−"),
         # This class knows both kinds of separator.
         "file_name": lambda name: PureWindowsPath(name).name or name,
     }

@@ -74,6 +74,10 @@ class EmbeddingSettings(ShippingSettings):
     )
 
 
+def _key(text: Pieces, int8: bool) -> _Key:
+    return int8, tuple(text.ids)
+
+
 class _Frozen(nn.Module):
     """An encoder in float32 and in int8, which remembers the vectors that it has worked out."""
 
@@ -104,12 +108,12 @@ class _Frozen(nn.Module):
     def _session(self) -> OnnxEncoder:
         return OnnxEncoder(self.int8_file, self._machine.threads)
 
-    def unknown(self, texts: Sequence[Pieces], *, int8: bool) -> dict[_Key, Pieces]:
-        return {key: text for text in texts if (key := (int8, tuple(text.ids))) not in self._known}
+    def count_unknown(self, texts: Sequence[Pieces], *, int8: bool) -> int:
+        return len({_key(text, int8) for text in texts}.difference(self._known))
 
     def vectors(self, texts: Sequence[Pieces], *, int8: bool) -> Floats:
-        keys = [(int8, tuple(text.ids)) for text in texts]
-        if new := self.unknown(texts, int8=int8):
+        keys = [_key(text, int8) for text in texts]
+        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}:
             inputs, width = list(new.values()), self.encoder.width
             found = (
                 self._session.vectors(inputs)
@@ -158,8 +162,8 @@ class Embedding(Learner[EmbeddingSettings]):
             def embed(texts: Sequence[Pieces]) -> Floats:
                 return frozen.vectors(texts, int8=int8)
 
-            if missing := frozen.unknown(validation + train[:_FEWEST_ROWS], int8=int8):
-                _require_time(job, size, scoring, len(missing))
+            if missing := frozen.count_unknown(validation + train[:_FEWEST_ROWS], int8=int8):
+                _require_time(job, size, scoring, missing)
             held_out = embed(validation)
             vectors = self._embed_affordable(embed, train, job, scoring, to_check)
             c, head = self._fit_head(vectors, held_out, job)

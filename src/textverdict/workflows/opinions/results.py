@@ -18,6 +18,11 @@ class Tally:
     net: float
     interval: tuple[float, float]
 
+    @property
+    def clear_side(self) -> int:
+        """1 or -1 where the whole interval is on that side of zero, or else 0."""
+        return (self.interval[0] > 0) - (self.interval[1] < 0)
+
 
 @dataclass(frozen=True)
 class Example:
