@@ -18,6 +18,10 @@ def cpu_kind(described: dict[str, Any]) -> str:
     return "bfloat16" if features & {"avx512_bf16", "amx_bf16"} else "avx2" if "avx2" in features else "other"
 
 
+def cpu_and_cores(described: dict[str, Any]) -> str:
+    return f"{described['threads']} {cpu_kind(described)} core{'s' * (described['threads'] > 1)}"
+
+
 def machine() -> dict[str, Any]:
     facts = {}
     if Path("/proc/cpuinfo").exists():

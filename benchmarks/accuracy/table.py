@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks.accuracy.runs import RUNS, Run
-from benchmarks.machine import RESULTS, cpu_kind
+from benchmarks.machine import RESULTS, cpu_and_cores
 from benchmarks.manual import publish
 
 _ASPECT_DATA = ("laptop", "laptop-xml", "restaurant-xml", "mams")
@@ -43,9 +43,9 @@ def _rows(*, aspects: bool) -> Iterator[list[str]]:
 
 def _title(name: str, run: Run, figures: dict[str, Any]) -> str:
     """Time and CPU matter only to a run with a budget."""
-    if run.command != "compare" or "--budget none" in run.flags:
+    if "--budget none" in run.flags or (run.command == "train" and "--budget" not in run.flags):
         return f"`{name}`"
-    return f"`{name}`: {figures['seconds']} s, {cpu_kind(figures['machine'])} CPU"
+    return f"`{name}`: {figures['seconds']} s, {cpu_and_cores(figures['machine'])}"
 
 
 def _described(name: str, training: dict[str, Any], chosen: bool) -> str:
