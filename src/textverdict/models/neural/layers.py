@@ -9,6 +9,9 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from textverdict.models.neural.dropout import Dropout
 
+_SEQUENCES_PER_GROUP = 20
+_LSTM_WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+
 
 class Recurrent(nn.Module):
     """An LSTM that stops at each sequence's own end."""
@@ -19,12 +22,50 @@ class Recurrent(nn.Module):
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
         """(batch, n, inputs) to (batch, n, units per direction), zero past each length."""
-        packed = pack_padded_sequence(states.float(), lengths.cpu(), batch_first=True, enforce_sorted=False)
         # In bfloat16 a recurrence gathers rounding error step by step, and is too small to gain speed.
         with torch.autocast(states.device.type, enabled=False):
-            return pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=states.shape[1])[
-                0
-            ]
+            return (self._in_groups if states.is_cpu else self._packed)(states.float(), lengths)
+
+    def _packed(self, states: Tensor, lengths: Tensor) -> Tensor:
+        packed = pack_padded_sequence(states, lengths.cpu(), batch_first=True, enforce_sorted=False)
+        return pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=states.shape[1])[0]
+
+    def _in_groups(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """On a CPU only padded sequences have a fused kernel, and like lengths need little padding."""
+        outputs = states.new_zeros(*states.shape[:2], self.lstm.hidden_size * (1 + self.lstm.bidirectional))
+        for group in lengths.argsort(stable=True).tensor_split(-(-len(lengths) // _SEQUENCES_PER_GROUP)):
+            longest = int(lengths[group].max())
+            outputs[group, :longest] = self._padded(states[group, :longest], lengths[group])
+        return outputs
+
+    def _padded(self, states: Tensor, lengths: Tensor) -> Tensor:
+        is_word, places = length_mask(lengths), torch.arange(states.shape[1])
+        # Each sequence is reversed within its own length, so that in both directions its padding comes last.
+        backwards = (
+            torch.arange(len(states))[:, None],
+            torch.where(is_word, lengths[:, None] - 1 - places, places),
+        )
+        for layer in range(self.lstm.num_layers):
+            directions = [self._one_way(states, f"l{layer}")]
+            if self.lstm.bidirectional:
+                directions.append(self._one_way(states[backwards], f"l{layer}_reverse")[backwards])
+            states = torch.cat(directions, 2)
+        return states * is_word[:, :, None]
+
+    def _one_way(self, states: Tensor, suffix: str) -> Tensor:
+        weights = [getattr(self.lstm, f"{name}_{suffix}") for name in _LSTM_WEIGHTS]
+        start = states.new_zeros(1, len(states), self.lstm.hidden_size)
+        return torch.lstm(
+            states,
+            [start, start],
+            weights,
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=self.training,
+            bidirectional=False,
+            batch_first=True,
+        )[0]
 
 
 class Attend(nn.Module):
