@@ -1,5 +1,6 @@
 """`embedding`: a frozen encoder under logistic regression."""
 
+import math
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.arrays import Floats
+from textverdict.clock import now
 from textverdict.errors import TooCostlyError
 from textverdict.models.choosing import calibrated_loss
 from textverdict.models.contract import Fitted, Job, Learner, Training
@@ -194,18 +196,19 @@ class Embedding(Learner[EmbeddingSettings]):
         float_seconds: float,
         to_check: int,
     ) -> Floats:
-        parts = []
+        parts, started = [], now()
         for start in range(0, len(train), _TEXTS_AT_ONCE):
             # Fitting the head costs in line with rows times labels.
             afterwards = 1 + to_check * float_seconds + start * (2e-4 + 1.2e-5 * len(job.labels))
-            if (
-                start >= _FEWEST_ROWS
-                and not self.settings.rows
-                and job.allowance.seconds_left(float_seconds / 2) < afterwards
-            ):
+            spare = (
+                math.inf if self.settings.rows else job.allowance.seconds_left(float_seconds / 2) - afterwards
+            )
+            if start >= _FEWEST_ROWS and spare < 0:
                 break
+            spent = now() - started
+            # Either the rows or the time will run out, whichever is further along.
+            job.progress(min(max(start / len(train), spent / (spent + max(spare, 1))), 0.99))
             parts.append(embed(train[start : start + _TEXTS_AT_ONCE]))
-            job.progress(min((start + _TEXTS_AT_ONCE) / len(train), 0.99))
         return np.concatenate(parts)
 
     def _fit_head(self, vectors: Floats, held_out: Floats, job: Job) -> tuple[float, LinearHead]:
