@@ -15,7 +15,9 @@ _FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "avx512_bf16", "amx_b
 def cpu_kind(described: dict[str, Any]) -> str:
     """What most decides the figures of a machine that `machine` described."""
     features = set(described["features"])
-    return "bfloat16" if features & {"avx512_bf16", "amx_bf16"} else "avx2" if "avx2" in features else "other"
+    if features & {"avx512_bf16", "amx_bf16"}:
+        return "bfloat16"
+    return "avx512" if "avx512f" in features else "avx2" if "avx2" in features else "other"
 
 
 def cpu_and_cores(described: dict[str, Any]) -> str:

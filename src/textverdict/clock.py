@@ -42,13 +42,22 @@ def uncounted() -> Iterator[None]:
 
 
 def stage_reporter(progress: OnProgress | None, stage: str) -> Callable[[float], None]:
-    """Turn fractions of one stage into `Progress`, with the time left at the pace so far."""
-    started = now()
+    """Turn fractions of one stage into `Progress`, with the time left at the pace so far.
+
+    The pace counts from the first progress made, since the time before it holds the stage's loading.
+    """
+    first: tuple[float, float] | None = None
 
     def report(fraction: float) -> None:
-        if progress:
-            left = (now() - started) * (1 - fraction) / fraction if fraction > 0 else None
-            progress(Progress(stage, fraction, left))
+        nonlocal first
+        if not progress:
+            return
+        if first is None and fraction > 0:
+            first = now(), fraction
+        left = None
+        if first and fraction > first[1]:
+            left = (now() - first[0]) * (1 - fraction) / (fraction - first[1])
+        progress(Progress(stage, fraction, left))
 
     report(0.0)
     return report
