@@ -77,7 +77,7 @@ RUNS = {
         "compare",
         "chinese-hotels",
         "--budget none --tolerance 0 --model boosting "
-        "--model bert,encoder=google-bert/bert-base-chinese,epochs=2",
+        "--model bert,encoder=google-bert/bert-base-chinese,epochs=1,batch_size=16",
         {"boosting": 0.7399, "bert": 0.9381},
         0.15,
         sentence="这家酒店的风景和服务都非常糟糕",
