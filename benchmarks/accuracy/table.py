@@ -9,50 +9,61 @@ from benchmarks.machine import RESULTS, cpu_and_cores
 from benchmarks.manual import publish
 
 _ASPECT_DATA = ("laptop", "laptop-xml", "restaurant-xml", "mams")
+_FURTHER_SCORES = {
+    "texts": {"without overlap": "test_without_overlap"},
+    "aspects": {"finding F1": "test_extraction_f1", "end-to-end F1": "test_end_to_end_f1"},
+}
 
 
 def publish_tables() -> None:
-    publish("accuracy.md", "texts", _rows(aspects=False))
-    publish("accuracy.md", "aspects", _rows(aspects=True))
-
-
-def _rows(*, aspects: bool) -> Iterator[list[str]]:
-    finding = {"finding F1": "test_extraction_f1", "end-to-end F1": "test_end_to_end_f1"} if aspects else {}
-    yield ["run", "model", "validation", "test", *finding, "published"]
+    tables = {
+        table: [["run", "model", "validation", "test", *further, "published"]]
+        for table, further in _FURTHER_SCORES.items()
+    }
     for name, run in RUNS.items():
-        if (run.data in _ASPECT_DATA) != aspects:
-            continue
-        path = RESULTS / f"accuracy-{name}.json"
-        if not path.exists():
-            published = ", ".join(
-                f"{model} {_points(score)}" for model, score in run.published.items() if score
+        table = "aspects" if run.data in _ASPECT_DATA else "texts"
+        tables[table] += _rows(name, run, list(_FURTHER_SCORES[table].values()))
+    for table, rows in tables.items():
+        publish("accuracy.md", table, rows)
+
+
+def _rows(name: str, run: Run, further: list[str]) -> Iterator[list[str]]:
+    path, blanks = RESULTS / f"accuracy-{name}.json", [""] * len(further)
+    if not path.exists():
+        published = ", ".join(f"{model} {_points(score)}" for model, score in run.published.items() if score)
+        yield [f"`{name}`", "not run", "", "", *blanks, published]
+        return
+    figures = json.loads(path.read_text())
+    title, whole = _title(name, run, figures), figures["recommended_on_all_test_rows"]
+    for model in figures["models"]:
+        short, chosen = model["name"].split(",")[0], model["name"] == figures["recommended"]
+        if "test" in model and short != "majority":
+            published = run.published.get(short) or (
+                chosen and not whole and run.published.get("recommended")
             )
-            yield [f"`{name}`", "not run", "", "", *[""] * len(finding), published]
-            continue
-        figures = json.loads(path.read_text())
-        title = _title(name, run, figures)
-        for model in figures["models"]:
-            short, chosen = model["name"].split(",")[0], model["name"] == figures["recommended"]
-            if "test" in model and short != "majority":
-                published = run.published.get(short) or (chosen and run.published.get("recommended"))
-                test = (chosen and figures["recommended_on_all_test_rows"]) or model["test"]
-                scores = model["validation"], test, *map(model.get, finding.values()), published
-                yield [title, _described(short, model["training"], chosen), *map(_points, scores)]
-                title = ""
+            scores = model["validation"], model["test"], *map(model.get, further), published
+            yield [title, _described(short, model, chosen), *map(_points, scores)]
+            title = ""
+    if whole:
+        scores = "", _points(whole), *blanks, _points(run.published["recommended"])
+        yield ["", "the recommended model, on all test rows", *scores]
 
 
 def _title(name: str, run: Run, figures: dict[str, Any]) -> str:
     """Time and CPU matter only to a run with a budget."""
+    title = f"`{name}`: {figures['test_examples']:,} test rows"
     if "--budget none" in run.flags or (run.command == "train" and "--budget" not in run.flags):
-        return f"`{name}`"
-    return f"`{name}`: {figures['seconds']} s, {cpu_and_cores(figures['machine'])}"
+        return title
+    return f"{title}, {figures['seconds']:,} s, {cpu_and_cores(figures['machine'])}"
 
 
-def _described(name: str, training: dict[str, Any], chosen: bool) -> str:
+def _described(name: str, model: dict[str, Any], chosen: bool) -> str:
+    training = model["training"]
     details = [
         f"`{name}`",
+        "tuned" * (",tune=" in model["name"]),
         "" if name in ("stack", "cascade") else (training["encoder"] or "").rpartition("/")[2],
-        f"{training['epochs']:g} epochs" if training["epochs"] else "",
+        f"{training['epochs']:g} epoch{'s' * (training['epochs'] != 1)}" if training["epochs"] else "",
         "**recommended**" * chosen,
     ]
     return ", ".join(filter(None, details))
