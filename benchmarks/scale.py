@@ -1,6 +1,6 @@
 """Whether compare keeps its budget and its memory on a large file: python -m benchmarks.scale [FLAG ...]
 
-Each of IMDB's 50,000 reviews is cut into five passages that keep its label, which makes 250,000 texts.
+Each of IMDB's 50,000 reviews is cut into five passages that keep its label, which makes about 250,000 texts.
 The flags go to compare. The figures go to benchmarks/results/scale.json and docs/accuracy.md.
 """
 
@@ -21,7 +21,7 @@ from benchmarks.manual import publish
 _PASSAGES_PER_REVIEW = 5
 
 
-def write_passages(path: Path) -> int:
+def write_passages(path: Path) -> None:
     data = tv.read("dataset:imdb")
     reviews = [
         pair for part in (data, data.test) if part for pair in zip(part.texts, part.targets, strict=True)
@@ -33,13 +33,12 @@ def write_passages(path: Path) -> int:
             words = text.split()
             cuts = [len(words) * n // _PASSAGES_PER_REVIEW for n in range(_PASSAGES_PER_REVIEW + 1)]
             writer.writerows([" ".join(words[start:end]), label, number] for start, end in pairwise(cuts))
-    return len(reviews) * _PASSAGES_PER_REVIEW
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path, out = Path(scratch, "passages.csv"), Path(scratch, "out")
-        texts = write_passages(path)
+        write_passages(path)
         flags = ["--group-column", "review", "--out", str(out), "--json", *sys.argv[1:]]
         started = time.monotonic()
         printed = json.loads(
@@ -49,7 +48,7 @@ def main() -> None:
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     figures = {
         "machine": machine() | {"threads": printed["run"]["threads"]},
-        "texts": texts,
+        "texts": sum(printed["data"]["label_counts"].values()),
         "budget_seconds": printed["run"]["budget_seconds"],
         "seconds": round(seconds),
         "megabytes": round(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * bytes_per_unit / 1e6),
@@ -58,7 +57,7 @@ def main() -> None:
     (RESULTS / "scale.json").write_text(json.dumps(figures, indent=1) + "\n")
     trained = [name for name, outcome in figures["models"].items() if outcome == "trained"]
     row = {
-        "texts": f"{texts:,}",
+        "texts": f"{figures['texts']:,}",
         "CPU": cpu_and_cores(figures["machine"]),
         "budget": f"{figures['budget_seconds']:.0f} s",
         "from start to exit": f"{figures['seconds']} s",

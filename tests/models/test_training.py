@@ -1,5 +1,9 @@
 """The loop: budgets, checkpoints and the int8 check."""
 
+import math
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -12,16 +16,18 @@ from textverdict import clock
 from textverdict.errors import TooCostlyError
 from textverdict.language.detect import detect_language
 from textverdict.models.contract import Allowance, Job
-from textverdict.models.fitting import fit_model
+from textverdict.models.fitting import fit_model, planned
+from textverdict.models.neural import defaults, step
 from textverdict.models.neural import machine as machine_module
-from textverdict.models.neural import step
 from textverdict.models.neural.defaults import encoder_to_fine_tune, frozen_encoder
 from textverdict.models.neural.loop import Afterwards, train_network
 from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.pacing import Pacing
 from textverdict.models.neural.recipe import Recipe, rate_factor, rising_for, rising_steps
 from textverdict.models.neural.shipping import check_int8
 from textverdict.models.spec import Spec
 from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.pieces import PieceSplitter
 
 DATA = toy.dataset("text", toy.FRAMES)
 EXAMPLES = [[row] for row in range(len(DATA))]
@@ -192,3 +198,51 @@ def test_a_late_fold_is_not_charged_for_vectors_that_an_earlier_one_worked_out(t
     assert fit_model(
         spec, job(shared=shared, allowance=late), tmp_path / "second"
     ).training.examples_seen == len(DATA)
+
+
+LARGE = DATA.take(np.arange(30_000) % len(DATA))
+
+
+def large_job(**more):
+    return replace(job(**more), train=LARGE)
+
+
+def test_a_refusal_on_a_large_file_asks_for_less_than_an_epoch():
+    pacing = Pacing([[0]] * 320_000, 0, 32, 30_000, 0.0)
+    with pytest.raises(TooCostlyError) as refusal:
+        pacing.first_plan(step_seconds=1.0, seconds=0.0)
+    assert pacing.first_plan(1.0, refusal.value.seconds_short + 1) == 150
+
+
+def test_a_budget_bounds_the_rows_that_bert_draws_from(tiny_encoder, monkeypatch):
+    monkeypatch.setattr(clock.time, "monotonic", lambda: 0.0)
+    monkeypatch.setattr(defaults.Size, "forward_seconds", lambda *_: 1 / 64)
+
+    def rows(settings, deadline):
+        spec = Spec.parse(f"bert,encoder={tiny_encoder}{settings}")
+        found = re.search(r"rows=(\d+)", str(planned(spec, large_job(allowance=Allowance(deadline)))))
+        return found and int(found[1])
+
+    assert [rows("", deadline) for deadline in (1, 200, math.inf)] == [10_000, 12_800, None]
+    assert rows(",steps=5", 200) is None
+    assert rows(",rows=50", 200) == 50
+
+
+def test_epochs_on_a_sample_count_all_the_rows(tiny_encoder, tmp_path):
+    spec = Spec.parse(f"bert,encoder={tiny_encoder},rows=60,epochs=1,int8=false")
+    trained = fit_model(spec, large_job(), tmp_path / "model")
+    assert (trained.training.examples_seen, trained.training.epochs) == (60, 0.002)
+    assert "rows=60" in trained.model.spec
+
+
+def test_a_frozen_encoder_tokenises_few_rows_beyond_those_that_it_embeds(tiny_encoder, tmp_path, monkeypatch):
+    seen, split = [], PieceSplitter.texts
+    monkeypatch.setattr(
+        PieceSplitter, "texts", lambda self, texts, limit: seen.extend(texts) or split(self, texts, limit)
+    )
+    # A millisecond a text.
+    monkeypatch.setattr(clock.time, "monotonic", lambda: len(seen) / 1000)
+    spec = Spec.parse(f"embedding,encoder={tiny_encoder},int8=true")
+    training = fit_model(spec, large_job(allowance=Allowance(8)), tmp_path / "model").training
+    assert training.stopped_by == "budget"
+    assert 1000 < training.examples_seen < len(seen) < 8000

@@ -13,6 +13,7 @@ from textverdict.models.neural.machine import Machine
 # The share of the plain product rate that a whole pass reaches, on the cautious side.
 _EFFICIENCY = 0.65
 _LONG_TEXT_PIECES = 128
+_ROWS_ALWAYS_READ = 10_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,14 @@ def guess_pieces(job: Job, limit: int) -> float:
 def has_long_texts(job: Job) -> bool:
     """Such texts are not for MiniLM, which learnt from sentences where E5 learnt from passages."""
     return guess_pieces(job, 512) > _LONG_TEXT_PIECES
+
+
+def rows_within_reach(job: Job, size: Size, limit: int) -> int | None:
+    """About three times what the allowance can train on. Tokenising more would only cost time and memory."""
+    if not job.allowance.limited or job.train.examples <= _ROWS_ALWAYS_READ:
+        return None
+    forward = size.forward_seconds(guess_pieces(job, limit), Machine.of(job.hardware))
+    return max(_ROWS_ALWAYS_READ, int(job.allowance.seconds_left() / forward))
 
 
 def frozen_encoder(job: Job) -> str:

@@ -3,7 +3,7 @@
 import math
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from textverdict.arrays import Floats
 from textverdict.clock import now
+from textverdict.data.dataset import Item
 from textverdict.errors import TooCostlyError
 from textverdict.models.choosing import calibrated_loss
 from textverdict.models.contract import Fitted, Job, Learner, Training
@@ -44,7 +45,7 @@ from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 _Key = tuple[bool, tuple[int, ...]]  # whether in int8, and the pieces
 _CANDIDATES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 _USUAL_C = 3.0
-_TEXTS_AT_ONCE, _FEWEST_ROWS = 128, 256
+_TEXTS_AT_ONCE, _FEWEST_ROWS, _ROWS_TO_MEASURE = 128, 256, 2000
 # The frozen encoder serves every fold, so its int8 scales come from no fold's texts.
 _SAMPLES_FOR_INT8 = (
     "Thanks!",
@@ -149,29 +150,31 @@ class Embedding(Learner[EmbeddingSettings]):
                 ("frozen", settings.encoder), lambda: _Frozen(settings.encoder or "", machine)
             )
             limit = min(settings.max_pieces, frozen.encoder.reach)
+
+            def split(items: Sequence[Item]) -> list[Pieces]:
+                return frozen.splitter.texts(cleaned_texts(items, settings.clean), limit)
+
             # The split has shuffled the rows, so any first part of them is a fair sample.
-            train, validation = (
-                frozen.splitter.texts(cleaned_texts(items, settings.clean), limit)
-                for items in (job.train.items()[: settings.rows], job.validation.items())
-            )
-            frozen.splitter.warn_if_foreign(train, frozen.files.name)
+            rows = job.train.items()[: settings.rows]
+            sample, validation = split(rows[:_ROWS_TO_MEASURE]), split(job.validation.items())
+            frozen.splitter.warn_if_foreign(sample, frozen.files.name)
             size = Size(frozen.files.name, frozen.encoder.depth, frozen.encoder.width)
-            scoring = size.scoring_seconds(float(np.mean([len(text) for text in train])), machine.threads)
+            scoring = size.scoring_seconds(float(np.mean([len(text) for text in sample])), machine.threads)
             to_check = texts_to_check(job, scoring) if settings.int8 is None else 0
             # On a CPU int8 is twice as fast, and the head may as well learn from what it will be given.
             int8 = settings.int8 is not False and machine.device.type == "cpu"
 
-            def embed(texts: Sequence[Pieces]) -> Floats:
-                return frozen.vectors(texts, int8=int8)
-
-            if missing := frozen.count_unknown(validation + train[:_FEWEST_ROWS], int8=int8):
+            if missing := frozen.count_unknown(validation + sample[:_FEWEST_ROWS], int8=int8):
                 _require_time(job, size, scoring, missing)
-            held_out = embed(validation)
-            vectors = self._embed_affordable(embed, train, job, scoring, to_check)
-            c, head = self._fit_head(vectors, held_out, job)
+            held_out = frozen.vectors(validation, int8=int8)
+            train, parts = [], []
+            for part in self._affordable_parts(rows, job, scoring, to_check):
+                train += (texts := split(part))
+                parts.append(frozen.vectors(texts, int8=int8))
+            c, head = self._fit_head(np.concatenate(parts), held_out, job)
 
             check = Int8Check(bool(settings.int8), "")
-            if checked := (validation + train[: len(vectors)])[:to_check]:
+            if checked := (validation + train)[:to_check]:
                 check = check_int8(
                     head(frozen.vectors(checked, int8=False)), head(frozen.vectors(checked, int8=True)), job
                 )
@@ -180,23 +183,19 @@ class Embedding(Learner[EmbeddingSettings]):
             else:
                 write_graph(frozen.graph, folder / ONNX_FILE)
             logits = head(frozen.vectors(validation, int8=check.passed))
-        cut_short = len(vectors) < len(train)
-        settings = replace(settings, c=c, rows=len(vectors) if cut_short else settings.rows)
-        training = Training(settings.encoder, None, len(vectors), "budget" if cut_short else "finished")
+        cut_short = len(train) < len(rows)
+        settings = replace(settings, c=c, rows=len(train) if cut_short else settings.rows)
+        training = Training(settings.encoder, None, len(train), "budget" if cut_short else "finished")
         fitted = finish_folder(
             folder, frozen.files, frozen.encoder, frozen.splitter, head, settings, training, check
         )
-        return for_whole_texts(fitted, limit, settings.clean, train[: len(vectors)], logits)
+        return for_whole_texts(fitted, limit, settings.clean, train, logits)
 
-    def _embed_affordable(
-        self,
-        embed: Callable[[Sequence[Pieces]], Floats],
-        train: Sequence[Pieces],
-        job: Job,
-        float_seconds: float,
-        to_check: int,
-    ) -> Floats:
-        parts, started = [], now()
+    def _affordable_parts(
+        self, train: Sequence[Item], job: Job, float_seconds: float, to_check: int
+    ) -> Iterator[Sequence[Item]]:
+        """The rows a few at a time, for as long as embedding them leaves time for the rest of the fit."""
+        started = now()
         for start in range(0, len(train), _TEXTS_AT_ONCE):
             # Fitting the head costs in line with rows times labels.
             afterwards = 1 + to_check * float_seconds + start * (2e-4 + 1.2e-5 * len(job.labels))
@@ -208,8 +207,7 @@ class Embedding(Learner[EmbeddingSettings]):
             spent = now() - started
             # Either the rows or the time will run out, whichever is further along.
             job.progress(min(max(start / len(train), spent / (spent + max(spare, 1))), 0.99))
-            parts.append(embed(train[start : start + _TEXTS_AT_ONCE]))
-        return np.concatenate(parts)
+            yield train[start : start + _TEXTS_AT_ONCE]
 
     def _fit_head(self, vectors: Floats, held_out: Floats, job: Job) -> tuple[float, LinearHead]:
         """From the strongest penalty to the weakest, until validation turns worse."""

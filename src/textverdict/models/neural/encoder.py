@@ -201,15 +201,26 @@ def _unit_size(vectors: Tensor) -> Tensor:
 def require_encoder(name: str) -> EncoderFiles:
     """Get the encoder and its code now, so that neither a fault nor a slow import waits for training."""
     files = fetch_encoder(name)
+    config = _read_config(files)
     with _reading(files.folder) as transformers:
-        config = transformers.AutoConfig.from_pretrained(
-            files.folder, local_files_only=True, trust_remote_code=False
-        )
         if config.is_encoder_decoder:
             raise ValueError("it has a decoder too")
         transformers.MODEL_MAPPING[type(config)]
     load_splitter(files)
     return files
+
+
+def depth_and_width(files: EncoderFiles) -> tuple[int, int]:
+    """Without loading the weights."""
+    config = _read_config(files)
+    return config.num_hidden_layers, config.hidden_size
+
+
+def _read_config(files: EncoderFiles) -> Any:
+    with _reading(files.folder) as transformers:
+        return transformers.AutoConfig.from_pretrained(
+            files.folder, local_files_only=True, trust_remote_code=False
+        )
 
 
 def load_splitter(files: EncoderFiles) -> PieceSplitter:

@@ -13,13 +13,20 @@ from torch import Tensor, nn
 from textverdict.arrays import Floats
 from textverdict.evaluation.calibration import to_logits
 from textverdict.models.contract import Fitted, Job, Learner
-from textverdict.models.neural.defaults import Size, encoder_to_fine_tune, has_long_texts
+from textverdict.models.neural.defaults import Size, encoder_to_fine_tune, has_long_texts, rows_within_reach
 from textverdict.models.neural.dropout import Dropout
-from textverdict.models.neural.encoder import Encoder, Pooling, load_splitter, require_encoder
+from textverdict.models.neural.encoder import (
+    Encoder,
+    Pooling,
+    depth_and_width,
+    load_splitter,
+    require_encoder,
+)
 from textverdict.models.neural.export import export_encoder, require_exportable, write_graph
 from textverdict.models.neural.hub import fetch_encoder
 from textverdict.models.neural.loop import Afterwards, train_network
 from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.pacing import STEPS_TO_SETTLE
 from textverdict.models.neural.quantise import quantise
 from textverdict.models.neural.recipe import EncoderRecipe, usual_encoder_rate
 from textverdict.models.neural.shipping import (
@@ -41,7 +48,7 @@ from textverdict.runtime.pieces import Pieces
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 
 _SMALL_DATA, _MANY_LABELS = 2000, 20
-_STEPS_TO_SETTLE, _MOST_EPOCHS = 150, 8
+_MOST_EPOCHS = 8
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class BertSettings(ShippingSettings, EncoderRecipe):
         None, "what stands for a text; auto is mean for sentence encoders"
     )
     dropout: float = setting(0.1, "before the head", low=0, high=0.95, search=[0.0, 0.1, 0.3])
+    rows: int | None = setting(None, "how many training rows to draw from; a budget sets it", low=1)
 
 
 class TextNetwork(nn.Module):
@@ -78,13 +86,17 @@ class Bert(Learner[BertSettings]):
         batch_size = settings.batch_size or (16 if examples < _SMALL_DATA or has_long_texts(job) else 32)
         usual = 5 if len(job.labels) > _MANY_LABELS and not job.multilabel else 3
         epochs = settings.epochs or min(
-            max(usual, math.ceil(_STEPS_TO_SETTLE * batch_size / examples)), _MOST_EPOCHS
+            max(usual, math.ceil(STEPS_TO_SETTLE * batch_size / examples)), _MOST_EPOCHS
         )
         # Where data is plentiful, a larger encoder for fewer passes is the better buy.
         enough = epochs if settings.epochs or examples < 10 * _SMALL_DATA else 1.5
         encoder = settings.encoder or encoder_to_fine_tune(job, enough, settings.max_pieces)
         files = require_encoder(encoder)
         pooling = settings.pooling or ("mean" if files.made_for_sentences else "first")
+        # Given steps are a replay, which must draw from the same rows whatever the budget.
+        if not settings.rows and not settings.steps:
+            size = Size(encoder, *depth_and_width(files))
+            settings = replace(settings, rows=rows_within_reach(job, size, settings.max_pieces))
         return replace(settings, encoder=encoder, epochs=epochs, batch_size=batch_size, pooling=pooling)
 
     def fit(self, job: Job, folder: Path) -> Fitted:
@@ -97,10 +109,13 @@ class Bert(Learner[BertSettings]):
                 self.settings, encoder_rate=self.settings.encoder_rate or usual_encoder_rate(encoder.width)
             )
             limit = min(settings.max_pieces, encoder.reach)
+            # The split has shuffled the rows, so any first part of them is a fair sample.
             train, validation = (
-                splitter.texts(cleaned_texts(part.items(), settings.clean), limit)
-                for part in (job.train, job.validation)
+                splitter.texts(cleaned_texts(items, settings.clean), limit)
+                for items in (job.train.items()[: settings.rows], job.validation.items())
             )
+            if len(train) == job.train.examples:
+                settings = replace(settings, rows=None)
             splitter.warn_if_foreign(train, files.name)
             network = self._network(encoder, job).to(machine.device)
 
@@ -112,8 +127,9 @@ class Bert(Learner[BertSettings]):
                 0.5 * len(validation) + 1.5 * max(len(checked) - len(validation), 0)
             )
             with encoder.training_only(piece for text in train + validation for piece in text.ids):
+                afterwards = Afterwards(saving, 0.6 * scoring)
                 outcome = train_network(
-                    network, train, validation, settings, job, machine, Afterwards(saving, 0.6 * scoring)
+                    network, train, validation, settings, job, machine, afterwards, job.train.examples
                 )
 
             known = outcome.validation_logits[: len(checked)]

@@ -51,8 +51,13 @@ def train_network(
     job: Job,
     machine: Machine,
     afterwards: Afterwards,
+    sampled_from: int | None = None,
 ) -> Outcome[R]:
-    """`network` maps a list of examples to logits, and is left with the weights to keep."""
+    """`network` maps a list of examples to logits, and is left with the weights to keep.
+
+    Where `train` is a sample, the epochs that are reported are passes over all `sampled_from` examples.
+    """
+    whole = sampled_from or len(train)
     batch_size = recipe.batch_size or 32
     per_epoch = math.ceil(len(train) / batch_size)
     wanted = recipe.steps or (recipe.epochs or 1) * per_epoch
@@ -107,9 +112,7 @@ def train_network(
             if step < last_step and seconds_left() < place.step_seconds * pacing.watching_steps(place.steps):
                 last_step, cut_off, recipe = step, "budget", replace(recipe, stop_after=step)
             if step >= last_step or step % per_epoch == 0:
-                watcher.validate(
-                    place.seen / len(train), float(np.mean(place.losses)), final=step >= last_step
-                )
+                watcher.validate(place.seen / whole, float(np.mean(place.losses)), final=step >= last_step)
                 place.losses = []
                 if step >= last_step:
                     break
@@ -119,7 +122,7 @@ def train_network(
             checkpoints.save_if_due(place, network, stepper.optimiser, watcher)
     recipe = rising_for(recipe, place.steps, place.rising)
     logits = watcher.keep(prefer_best=recipe.checkpoint == "best" or cut_off == "patience")
-    epochs, encoder = round(place.seen / len(train), 2), getattr(recipe, "encoder", None)
+    epochs, encoder = _in_hundredths(place.seen / whole), getattr(recipe, "encoder", None)
     return Outcome(
         replace(recipe, steps=place.steps) if place.steps < wanted else recipe,
         Training(
@@ -131,6 +134,11 @@ def train_network(
         ),
         logits[:0] if machine.bfloat16 else logits,
     )
+
+
+def _in_hundredths(epochs: float) -> float:
+    """A small part of a large file is not rounded to nothing."""
+    return round(epochs, 2) or float(f"{epochs:.1g}")
 
 
 def _batches(examples: int, size: int, seed: int) -> Iterator[list[int]]:

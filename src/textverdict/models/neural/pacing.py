@@ -12,6 +12,7 @@ from textverdict.clock import now
 from textverdict.errors import TooCostlyError
 
 _FEWEST_STEPS = 8
+STEPS_TO_SETTLE = 150
 # A plan leaves this much of the time unused, as a machine's speed wanders.
 _SLACK = 0.06
 _FEWEST_WATCHED, _MOST_WATCHED = 250, 1000
@@ -67,7 +68,7 @@ class Pacing:
         steps = self.affordable_steps(step_seconds, seconds)
         fewest = min(self.wanted_steps, max(_FEWEST_STEPS, int(self.fewest_epochs * self._per_epoch)))
         if steps < fewest:
-            worthwhile = min(self.wanted_steps, max(self._per_epoch, fewest))
+            worthwhile = min(self.wanted_steps, max(min(self._per_epoch, STEPS_TO_SETTLE), fewest))
             raise TooCostlyError(
                 "it does not fit the budget", self._cost(worthwhile, 0) * step_seconds - seconds
             )
