@@ -218,12 +218,13 @@ def test_a_budget_bounds_the_rows_that_bert_draws_from(tiny_encoder, monkeypatch
     monkeypatch.setattr(clock.time, "monotonic", lambda: 0.0)
     monkeypatch.setattr(defaults.Size, "forward_seconds", lambda *_: 1 / 64)
 
-    def rows(settings, deadline):
+    def rows(settings, seconds):
+        deadline = clock.now() + seconds + 0.01
         spec = Spec.parse(f"bert,encoder={tiny_encoder}{settings}")
         found = re.search(r"rows=(\d+)", str(planned(spec, large_job(allowance=Allowance(deadline)))))
         return found and int(found[1])
 
-    assert [rows("", deadline) for deadline in (1, 200, math.inf)] == [10_000, 12_800, None]
+    assert [rows("", seconds) for seconds in (1, 200, math.inf)] == [10_000, 12_800, None]
     assert rows(",steps=5", 200) is None
     assert rows(",rows=50", 200) == 50
 
@@ -243,6 +244,7 @@ def test_a_frozen_encoder_tokenises_few_rows_beyond_those_that_it_embeds(tiny_en
     # A millisecond a text.
     monkeypatch.setattr(clock.time, "monotonic", lambda: len(seen) / 1000)
     spec = Spec.parse(f"embedding,encoder={tiny_encoder},int8=true")
-    training = fit_model(spec, large_job(allowance=Allowance(8)), tmp_path / "model").training
+    hurried = large_job(allowance=Allowance(clock.now() + 8))
+    training = fit_model(spec, hurried, tmp_path / "model").training
     assert training.stopped_by == "budget"
     assert 1000 < training.examples_seen < len(seen) < 8000
