@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 _BERT = "bert,encoder=google-bert/bert-base-uncased"
+_CHINESE_BERT = "bert,encoder=google-bert/bert-base-chinese"
+_CHINESE_EXAMPLE = "这家酒店的风景和服务都非常糟糕"
 _IMDB_LEARNERS = {
     "voting": 0.9007,
     "ridge": 0.8990,
@@ -76,10 +78,17 @@ RUNS = {
     "study-chinese": Run(
         "compare",
         "chinese-hotels",
-        "--budget none --tolerance 0 --model boosting "
-        "--model bert,encoder=google-bert/bert-base-chinese,epochs=1,batch_size=16",
+        f"--budget none --tolerance 0 --model boosting --model {_CHINESE_BERT},epochs=1,batch_size=16",
         {"boosting": 0.7399, "bert": 0.9381},
         0.15,
-        sentence="这家酒店的风景和服务都非常糟糕",
+        sentence=_CHINESE_EXAMPLE,
+    ),
+    "study-chinese-longer": Run(
+        "train",
+        "chinese-hotels",
+        f"--budget none --model {_CHINESE_BERT},epochs=2,batch_size=16",
+        {"bert": 0.9381},
+        0.15,
+        sentence=_CHINESE_EXAMPLE,
     ),
 }
