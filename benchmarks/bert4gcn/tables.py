@@ -5,33 +5,60 @@ from dataclasses import replace
 from statistics import mean
 from typing import Any
 
-from benchmarks.bert4gcn.cells import DATA, PAPER, PUBLISHED_PRESET, Cell, as_in_paper, every_cell
+from benchmarks.bert4gcn.cells import (
+    DATA,
+    PAPER,
+    PUBLISHED_PRESET,
+    WINDOWS,
+    WITHOUT_ENCODER,
+    Cell,
+    as_in_paper,
+    every_cell,
+    with_window,
+)
 from benchmarks.manual import publish
 
 _ENCODER_NAMES = {None: "none", "minilm": "MiniLM-L6", "bert": "bert-base", "roberta": "roberta-base"}
+_RESULT_COLUMNS = ("folds", "epochs", "last", "best validation")
 
 
 def publish_tables() -> None:
     for data in DATA:
         publish("bert4gcn-results.md", data, _scores(data))
+    publish("bert4gcn-results.md", "small-encoder", _small_encoder())
+    publish("bert4gcn-results.md", "windows", _windows())
     publish("bert4gcn-results.md", "empty-rows", _empty_rows())
 
 
-def folds_of(cell: Cell) -> list[dict[str, Any]]:
-    return [result for fold in range(10) if (result := replace(cell, fold=fold).stored())]
-
-
 def _scores(data: str) -> Iterator[list[str]]:
-    yield ["model", "encoder", "folds", "epochs", "last", "best validation", "paper"]
+    yield ["model", "encoder", *_RESULT_COLUMNS, "paper"]
     for row in (*PAPER, PUBLISHED_PRESET):
-        papers = as_in_paper(row, data)
-        for cell in [cell for cell in (papers, Cell(row, data, "minilm")) if folds_of(cell)] or [papers]:
-            ours = ["not run", "", "", ""]
-            if folds := folds_of(cell):
-                epochs = mean(fold["epochs"] for fold in folds)
-                ours = [str(len(folds)), f"{epochs:.3g}", _pair(folds, "last"), _pair(folds, "best")]
-            paper = f"{PAPER[row][DATA.index(data)]:.2f}" if row in PAPER else ""
-            yield [f"`{row}`", _ENCODER_NAMES[cell.encoder], *ours, paper]
+        cell = as_in_paper(row, data)
+        paper = f"{PAPER[row][DATA.index(data)]:.2f}" if row in PAPER else ""
+        yield [f"`{row}`", _ENCODER_NAMES[cell.encoder], *_result(cell), paper]
+
+
+def _small_encoder() -> Iterator[list[str]]:
+    yield ["model, with MiniLM-L6", *_RESULT_COLUMNS]
+    for row in PAPER:
+        if row not in WITHOUT_ENCODER:
+            yield [f"`{row}`", *_result(Cell(row, "laptop", "minilm"))]
+
+
+def _windows() -> Iterator[list[str]]:
+    yield ["data", "window", *_RESULT_COLUMNS]
+    for data in DATA:
+        for window in WINDOWS:
+            # Some have further folds, which would spoil the comparison.
+            yield [data.title(), str(window), *_result(with_window(data, window), most_folds=1)]
+
+
+def _result(cell: Cell, most_folds: int = 10) -> list[str]:
+    folds = [result for fold in range(most_folds) if (result := replace(cell, fold=fold).stored())]
+    if not folds:
+        return ["not run", "", "", ""]
+    epochs = mean(fold["epochs"] for fold in folds)
+    return [str(len(folds)), f"{epochs:.3g}", _pair(folds, "last"), _pair(folds, "best")]
 
 
 def _pair(folds: list[dict[str, Any]], checkpoint: str) -> str:
