@@ -13,6 +13,7 @@ from benchmarks.bert4gcn.distances import distance_counts
 from benchmarks.manual import DOCS
 
 _FARTHEST = 20
+_COLOURS = {data: f"C{place}" for place, data in enumerate(DATA)}
 
 
 def draw_figures() -> None:
@@ -36,7 +37,8 @@ def _windows(axes: Axes) -> None:
             for score, result in zip(scores, results.values(), strict=True)
         ]
         label = data.title() + ("" if results else " (not run)")
-        axes.errorbar(list(results), 100 * np.array(scores), errors, marker="o", capsize=3, label=label)
+        percents = 100 * np.array(scores)
+        axes.errorbar(list(results), percents, errors, fmt="o-", color=_COLOURS[data], capsize=3, label=label)
     axes.set(xlabel="window, in words", ylabel="test accuracy, %", xticks=WINDOWS, xlim=(0.5, 8.5))
 
 
@@ -45,7 +47,7 @@ def _distances(axes: Axes) -> None:
     for data, counts in distance_counts().items():
         distances = np.repeat(np.arange(len(counts)), counts)
         label = f"{data.title()}: {len(distances):,} pairs, mean {distances.mean():.1f}"
-        axes.plot(places, gaussian_kde(distances)(places), label=label)
+        axes.plot(places, gaussian_kde(distances)(places), color=_COLOURS[data], label=label)
     axes.set(
         xlabel="words from an aspect to an opinion of it", ylabel="density", xticks=range(0, _FARTHEST + 1, 5)
     )
