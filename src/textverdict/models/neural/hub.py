@@ -5,11 +5,12 @@ import logging
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from textverdict.clock import uncounted
@@ -97,6 +98,7 @@ def _cached(name: str) -> Path | None:
 
 
 def _download(name: str) -> Path:
+    """Fetch each file by name, because a mirror may serve files and yet not list them."""
     with uncounted():
         # One quick question first: the download itself would retry for minutes.
         huggingface_hub.get_hf_file_metadata(
@@ -105,8 +107,19 @@ def _download(name: str) -> Path:
         log.info(f"Downloading {name}. The budget waits.")
         disable_progress_bars()
         # Weights come last, so that a cached folder that has them has everything.
-        for wanted in (_SMALL_FILES, *_WEIGHTS):
-            folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=wanted))
-            if _whole(folder):
-                return folder
+        for file in (*_SMALL_FILES, *_WEIGHTS):
+            if (path := _download_file(name, file)) and file in _WEIGHTS:
+                return path.parent
     raise ValueError(f"{name} has no weights")
+
+
+def _download_file(name: str, file: str) -> Path | None:
+    """Return the file's place in the cache, or None where the model has no such file."""
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, file))
+    except EntryNotFoundError as error:
+        # A mirror's 404 lacks the hub's error code, so the client reports it as a lost connection.
+        answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        if isinstance(answer, HfHubHTTPError) and answer.response.status_code == HTTPStatus.NOT_FOUND:
+            return None
+        raise
