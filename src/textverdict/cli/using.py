@@ -71,8 +71,9 @@ def predict(
     cluster: flags.Cluster = None,
 ) -> None:
     """Label a file, standard input, or texts given here."""
-    from textverdict.models.model import load
+    from textverdict.models.model import files_of, load
     from textverdict.report.predictions import describe, write_page
+    from textverdict.storage.guard import protect_inputs
     from textverdict.workflows import predict as workflow
     from textverdict.workflows.workers import open_cluster
 
@@ -82,6 +83,7 @@ def predict(
         raise InputError("--submission needs a file to write. Add --out submission.csv.")
     with feedback(quiet) as progress, open_cluster(cluster, threads) as workers:
         loaded = load(model, threads=threads, device=device, parser=parser)
+        protect_inputs(out, [data, *files_of(loaded)])
         stream = (
             workflow.predict_texts(loaded, input, term or (), explain=explain)
             if input

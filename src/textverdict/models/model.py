@@ -29,6 +29,7 @@ from textverdict.storage.manifest import (
     MANIFEST,
     Finder,
     Manifest,
+    files_of_model,
     read_manifest,
     store_manifest,
     verify_files,
@@ -103,7 +104,7 @@ class Model:
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model folder. Another model that is there stays unless `overwrite`."""
         with claim(Path(path)) as output:
-            if output.written_names() and not overwrite:
+            if output.written_files() and not overwrite:
                 if (output.path / MANIFEST).exists() and read_manifest(output.path) == self._manifest:
                     return
                 raise InputError(
@@ -252,6 +253,10 @@ def open_model(folder: Path, hardware: Hardware) -> Model:
     manifest = read_manifest(folder)
     verify_files(folder, manifest)
     return Model(folder.absolute(), manifest, hardware)
+
+
+def files_of(model: Model) -> list[Path]:
+    return files_of_model(model._folder)
 
 
 def manifest_of(model: Model) -> Manifest:

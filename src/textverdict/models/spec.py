@@ -30,6 +30,12 @@ class Spec:
     def tuned(self, trials: int) -> "Spec":
         return self.having({"tune": str(trials)}) if trials else self
 
+    def values(self) -> list[str]:
+        """Return every setting's value, those of a combined model's members included."""
+        members = split_outside_brackets(dict(self.given).get("members", ""), "+")
+        nested = (value for member in members if member for value in Spec.parse(unbracket(member)).values())
+        return [*dict(self.given).values(), *nested]
+
     def __str__(self) -> str:
         return ",".join([self.name, *(f"{key}={bracket(value)}" for key, value in self.given)])
 

@@ -94,7 +94,7 @@ def read_manifest(folder: Path) -> Manifest:
             raise ValueError("another format")
         newer = stored["format_version"] > FORMAT_VERSION
         manifest = None if newer else from_json(Manifest, stored)
-        if manifest and not all(map(_stays_inside, manifest.files)):
+        if manifest and not all(map(stays_inside, manifest.files)):
             raise ValueError("a path that leaves the folder")
         intact = stored.pop("checksum", None) == _checksum(stored)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -124,12 +124,22 @@ def verify_files(folder: Path, manifest: Manifest) -> list[str]:
     return present
 
 
+def files_of_model(folder: Path) -> list[Path]:
+    """Return the files that a manifest in `folder` claims, even if the model is no longer intact."""
+    try:
+        stored = json.loads((folder / MANIFEST).read_bytes())
+        names = [MANIFEST, CARD, *filter(stays_inside, stored["files"])] if stored["format"] == FORMAT else []
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
 def _checksum(stored: dict[str, Any]) -> str:
     """Of the values, so that a tool may change the file's line ends or layout."""
     return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()
 
 
-def _stays_inside(name: str) -> bool:
+def stays_inside(name: str) -> bool:
     path = PurePosixPath(name)
     return (
         bool(path.parts) and not path.is_absolute() and ".." not in path.parts and not {"\\", ":"} & set(name)

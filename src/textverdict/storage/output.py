@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from textverdict.errors import InputError
-from textverdict.storage.manifest import CARD, MANIFEST, read_manifest
+from textverdict.storage.manifest import MANIFEST, files_of_model, stays_inside
 
 RESULTS = "results.json"
 _WORK = ".textverdict"
@@ -31,39 +31,41 @@ class OutputFolder:
         self._replaced = self.work / "replaced.json"
 
     def results(self) -> dict[str, Any] | None:
-        """The results that an earlier run left here."""
+        """Return the results that an earlier run left here, if textverdict wrote them."""
         with suppress(OSError, ValueError):
-            stored = json.loads((self.path / RESULTS).read_bytes())
-            if isinstance(stored, dict) and "textverdict_version" in stored.get("run", ()):
-                return stored
+            match stored := json.loads((self.path / RESULTS).read_bytes()):
+                case {"run": {"textverdict_version": _, "outputs": list()}}:
+                    return dict(stored)
         return None
 
-    def written_names(self) -> set[str]:
-        """The entries that an earlier run or save wrote here."""
-        names: set[str] = set()
-        if results := self.results():
-            names |= {RESULTS, *results["run"]["outputs"]}
-        with suppress(InputError):
-            names |= {MANIFEST, CARD, *(name.split("/")[0] for name in read_manifest(self.path).files)}
-        return names & {entry.name for entry in self.path.iterdir()}
+    def written_files(self) -> set[Path]:
+        """Return the files that an earlier run or save wrote here, and none that a user added."""
+        results = self.results()
+        names = [RESULTS, *results["run"]["outputs"]] if results else []
+        files = set(files_of_model(self.path))
+        for entry in self.path.iterdir() if self.path.is_dir() else ():
+            if entry.name in names:
+                # What a link points to is the user's, so only the link itself is replaced.
+                files.update(files_of_model(entry) if entry.is_dir() and not entry.is_symlink() else [entry])
+        return files
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
-        """A folder to fill. When the block ends well, its entries replace the earlier ones."""
+        """Yield a folder to fill. When the block ends well, its files replace the earlier ones."""
         draft = self.work / "draft"
         remove(draft)
         draft.mkdir(parents=True)
         yield draft
-        written = self.written_names()
-        for entry in draft.iterdir():
-            if entry.name not in written and (self.path / entry.name).exists():
-                raise InputError(
-                    f"{self.path / entry.name} is in the way, and is not textverdict's. Move it."
-                )
+        written = self.written_files()
         for path in draft.rglob("*"):
+            target = self.path / path.relative_to(draft)
+            merges = path.is_dir() and target.is_dir() and not target.is_symlink()
+            if os.path.lexists(target) and not merges and written.isdisjoint([target, *target.parents]):
+                raise InputError(f"{target} is in the way, and is not textverdict's. Move it.")
             if path.is_file():
                 flush_to_disk(path)
-        self._replaced.write_text(json.dumps(sorted(written)), encoding="ascii")
+        names = sorted(path.relative_to(self.path).as_posix() for path in written)
+        self._replaced.write_text(json.dumps(names), encoding="ascii")
         draft.rename(self._ready)
         self.finish_publishing()
 
@@ -72,19 +74,25 @@ class OutputFolder:
         if not self._ready.exists():
             return
         if self._replaced.exists():
-            replaced = json.loads(self._replaced.read_bytes())
-            self._old.mkdir(exist_ok=True)
-            # Moved aside and not removed: a rename is whole, and takes no time.
-            for entry in list(self.path.iterdir()):
-                if entry.name in replaced:
-                    remove(self._old / entry.name)
-                    entry.replace(self._old / entry.name)
+            for name in filter(stays_inside, json.loads(self._replaced.read_bytes())):
+                # Moved aside and not removed: a rename is whole, and takes no time.
+                _move(self.path / name, self._old / name)
+                for folder in Path(name).parents[:-1]:
+                    with suppress(OSError):  # A folder that holds the user's files stays.
+                        (self.path / folder).rmdir()
             self._replaced.unlink()
         # The files that announce a whole result come last.
-        for entry in sorted(self._ready.iterdir(), key=lambda entry: entry.name in (MANIFEST, RESULTS)):
-            entry.replace(self.path / entry.name)
-        self._ready.rmdir()
+        files = (path for path in self._ready.rglob("*") if path.is_file())
+        for path in sorted(files, key=lambda p: (p.name == RESULTS, p.name == MANIFEST, -len(p.parts))):
+            _move(path, self.path / path.relative_to(self._ready))
+        remove(self._ready)
         remove(self._old)
+
+
+def _move(source: Path, target: Path) -> None:
+    if os.path.lexists(source):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
 
 
 @contextmanager
@@ -96,7 +104,7 @@ def claim(path: Path) -> Iterator[OutputFolder]:
         raise InputError(f"{path} is a file, and the output is a folder. Choose another --out.")
     output, made = OutputFolder(path), not path.exists()
     has_files = not made and any(entry.name not in _CLUTTER for entry in path.iterdir())
-    if has_files and not output.work.exists() and not output.written_names():
+    if has_files and not output.work.exists() and not output.written_files():
         raise InputError(f"{path} holds files that textverdict did not write. Choose a new or empty --out.")
     lock = FileLock(path / _LOCK, timeout=0)
     try:

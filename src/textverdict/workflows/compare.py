@@ -18,6 +18,7 @@ from textverdict.models.model import MODEL_FOLDER, export
 from textverdict.models.spec import Spec
 from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
+from textverdict.storage.guard import protect_inputs
 from textverdict.storage.manifest import write_json
 from textverdict.storage.output import RESULTS, whole_file
 from textverdict.workflows import diagnostics
@@ -62,6 +63,7 @@ def compare(
     started = now()
     for spec in options.models:
         learner_for(spec)
+    protect_inputs(out, [source, test, validation, *(v for spec in options.models for v in spec.values())])
     material = gather(source, test, validation, reading)
     task = material.data.task
     specs = [FLOOR, *(options.models or default_contenders(task))]

@@ -13,6 +13,7 @@ from textverdict.data.writers import open_writer
 from textverdict.errors import InputError
 from textverdict.language.detect import Language
 from textverdict.runtime.hardware import Hardware
+from textverdict.storage.guard import protect_inputs
 from textverdict.workflows.request import read_beside
 
 
@@ -57,6 +58,7 @@ def inspect(
     progress: OnProgress | None = None,
 ) -> Inspection:
     """With `disputed`, the likely wrong labels are written to that file."""
+    protect_inputs(disputed, [source, test])
     data = as_dataset(source, reading)
     test = data.test if test is None else test
     test_set = None if test is None else read_beside(test, data, reading, "--test")

@@ -72,7 +72,7 @@ def run_folder(
         others = [
             record for record in output.work.glob(f"*/*/{RECORD}") if fingerprint[:16] not in record.parts[-3]
         ]
-        if not overwrite and (others or (output.written_names() and not ours)):
+        if not overwrite and (others or (output.written_files() and not ours)):
             raise InputError(
                 f"{path} holds another run's output. Add --overwrite to replace it, or choose another --out."
             )

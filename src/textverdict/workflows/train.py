@@ -11,6 +11,7 @@ from textverdict.models.contract import Workers
 from textverdict.models.model import export
 from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
+from textverdict.storage.guard import protect_inputs
 from textverdict.storage.manifest import write_json
 from textverdict.storage.output import RESULTS
 from textverdict.workflows.ladder import Ladder, check_named
@@ -36,6 +37,7 @@ def train(
 ) -> TrainResult:
     started = now()
     learner_for(options.models[0])
+    protect_inputs(out, [source, test, validation, *(v for spec in options.models for v in spec.values())])
     material = gather(source, test, validation, reading)
     plan = material.plan(options)
     with run_folder(out, fingerprint(material, options), overwrite=overwrite) as folder:

@@ -16,9 +16,10 @@ from textverdict.data.writers import open_writer
 from textverdict.errors import InputError
 from textverdict.language.detect import detect_language
 from textverdict.language.sentences import sentence_around, sentence_starts
-from textverdict.models.model import Model, manifest_of
+from textverdict.models.model import Model, files_of, manifest_of
 from textverdict.models.prediction import Prediction
 from textverdict.storage.card import ONE_TARGET
+from textverdict.storage.guard import protect_inputs
 from textverdict.storage.manifest import write_json
 from textverdict.storage.output import RESULTS, claim, remove
 from textverdict.version import __version__
@@ -70,12 +71,13 @@ def opinions(
     if reading.time_column:
         raise InputError("opinions splits by --group-column. Name a column of months or products there.")
     signs = polarities(model.labels, wishes.positive, wishes.negative)
+    protect_inputs(out, [source, *files_of(model)])
     with ExitStack() as stack:
         path = Path(
             stack.enter_context(tempfile.TemporaryDirectory(prefix="textverdict-")) if out is None else out
         )
         output = stack.enter_context(claim(path))
-        if output.written_names() and not overwrite:
+        if output.written_files() and not overwrite:
             raise InputError(
                 f"{path} holds another run's output. Add --overwrite to replace it, or choose another --out."
             )
