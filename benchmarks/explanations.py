@@ -10,7 +10,7 @@ from statistics import mean
 import textverdict as tv
 from textverdict.data.dataset import Aspect, Item
 from textverdict.language.words import word_spans
-from textverdict.models.explaining import without
+from textverdict.runtime.explaining import without
 
 _EXAMPLES, _WORDS = 60, 3
 

@@ -68,7 +68,7 @@ def tiny_encoder(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("tiny-encoder")
     characters = string.ascii_lowercase + string.digits + string.punctuation
-    pieces = [
+    tokens = [
         "[PAD]",
         "[UNK]",
         "[CLS]",
@@ -78,7 +78,7 @@ def tiny_encoder(tmp_path_factory):
         *characters,
         *(f"##{c}" for c in characters),
     ]
-    vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
+    vocabulary = {token: index for index, token in enumerate(dict.fromkeys(tokens))}
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)
     torch.manual_seed(0)
     config = BertConfig(

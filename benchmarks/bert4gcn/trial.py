@@ -22,14 +22,14 @@ from textverdict.data.splits import plan_splits
 from textverdict.language.detect import detect_language
 from textverdict.models.contract import Job
 from textverdict.models.fitting import fit_model
-from textverdict.models.neural import aspect_learner
-from textverdict.models.neural.aspect_inputs import AspectBatch
-from textverdict.models.neural.encoder import Encoder, load_splitter
-from textverdict.models.neural.hub import fetch_encoder
-from textverdict.models.neural.step import network_outputs
-from textverdict.models.neural.watcher import Watcher
+from textverdict.models.neural.aspects import learner as aspect_learner
+from textverdict.models.neural.aspects.inputs import AspectBatch
+from textverdict.models.neural.encoder.network import Encoder, load_tokenizer
+from textverdict.models.neural.training.step import network_outputs
+from textverdict.models.neural.training.validation import Validator
 from textverdict.models.spec import Spec
 from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.hub import fetch_encoder
 
 
 def run_cell(cell: Cell, threads: int | None) -> dict[str, Any]:
@@ -43,39 +43,43 @@ def run_cell(cell: Cell, threads: int | None) -> dict[str, Any]:
         detect_language(data.texts),
         0,
         Hardware.choose(threads),
-        needs_finder=False,
+        needs_extractor=False,
     )
     figures: dict[str, Any] = {}
     preparers: list[Any] = []
-    preparer_for, keep, training_only = aspect_learner.preparer_for, Watcher.keep, Encoder.training_only
+    preprocessor_for, keep, training_only = (
+        aspect_learner.preprocessor_for,
+        Validator.keep,
+        Encoder.training_only,
+    )
 
     def noting_preparer(*given: Any) -> Any:
-        preparers.append(preparer_for(*given))
+        preparers.append(preprocessor_for(*given))
         return preparers[-1]
 
-    def knowing_test_pieces(encoder: Encoder, ids: Iterable[int]) -> Any:
+    def knowing_test_tokens(encoder: Encoder, ids: Iterable[int]) -> Any:
         """In the loop an encoder has only the rows that it will need. These get no gradient."""
-        splitter = load_splitter(fetch_encoder(ENCODERS[cell.encoder]))
-        batch = AspectBatch(preparers[0].examples(split.test.items()), splitter, None, torch.device("cpu"))
+        tokenizer = load_tokenizer(fetch_encoder(ENCODERS[cell.encoder]))
+        batch = AspectBatch(preparers[0].examples(split.test.items()), tokenizer, None, torch.device("cpu"))
         return training_only(encoder, chain(ids, *(pair.ids for pair in batch.pairs)))
 
-    def scoring_both(watcher: Any, *, prefer_best: bool) -> Any:
-        network, examples = watcher._network, preparers[0].examples(split.test.items())
-        for name, weights in (("last", {}), ("best", watcher.best_weights)):
+    def scoring_both(validator: Any, *, prefer_best: bool) -> Any:
+        network, examples = validator._network, preparers[0].examples(split.test.items())
+        for name, weights in (("last", {}), ("best", validator.best_weights)):
             network.load_state_dict(weights, strict=False)
             answers = replace(job, validation=split.test).judge(
                 network_outputs(network, examples, len(job.labels))
             )
             figures[name] = {metric: answers.value(metric) for metric in ("accuracy", "macro_f1")}
             if name == "last" and getattr(network.network, "rewired", None):
-                figures["empty_rows"] = _empty_rows(network, watcher._examples)
-        return keep(watcher, prefer_best=True)
+                figures["empty_rows"] = _empty_rows(network, validator._examples)
+        return keep(validator, prefer_best=True)
 
     with (
         tempfile.TemporaryDirectory() as scratch,
         patch.object(aspect_learner, "preparer_for", noting_preparer),
-        patch.object(Watcher, "keep", scoring_both),
-        patch.object(Encoder, "training_only", knowing_test_pieces),
+        patch.object(Validator, "keep", scoring_both),
+        patch.object(Encoder, "training_only", knowing_test_tokens),
     ):
         trained = fit_model(Spec.parse(cell.spec), job, Path(scratch, "model"))
     return {

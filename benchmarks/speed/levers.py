@@ -11,7 +11,7 @@ from unittest.mock import patch
 import textverdict as tv
 from textverdict.cache import cache_folder
 from textverdict.data.splits import plan_splits
-from textverdict.workflows.results import TrainResult
+from textverdict.experiment.results import TrainResult
 
 BERT_BASE = "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

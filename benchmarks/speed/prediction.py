@@ -55,7 +55,7 @@ def _classifier(folder: Path) -> tuple[Any, Any]:
     import transformers
 
     from benchmarks.speed.levers import BERT_BASE
-    from textverdict.models.neural.hub import fetch_encoder
+    from textverdict.runtime.hub import fetch_encoder
 
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder / "encoder")
     return model.eval(), transformers.AutoTokenizer.from_pretrained(fetch_encoder(BERT_BASE).folder)

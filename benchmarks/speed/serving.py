@@ -107,7 +107,7 @@ def _plain_server(folder: str, port: str) -> None:
     import uvicorn
     from fastapi import FastAPI
 
-    from textverdict.models.neural.hub import fetch_encoder
+    from textverdict.runtime.hub import fetch_encoder
 
     classify = transformers.pipeline(
         "text-classification", f"{folder}/encoder", tokenizer=str(fetch_encoder(MINILM).folder), device="cpu"

@@ -17,17 +17,17 @@ from textverdict.language.detect import detect_language
 from textverdict.language.parses import Parser
 from textverdict.models.catalogue import learner_for
 from textverdict.models.contract import Job
-from textverdict.models.neural.aspect_inputs import AspectBatch, Parts, Preparer
-from textverdict.models.neural.encoder import Encoder, load_splitter
+from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts, Preprocessor
+from textverdict.models.neural.aspects.word_vectors import TokenVectors
+from textverdict.models.neural.encoder.network import Encoder, load_tokenizer
 from textverdict.models.neural.fine_tuning import BertSettings, TextNetwork
-from textverdict.models.neural.hub import fetch_encoder
 from textverdict.models.neural.machine import Machine
-from textverdict.models.neural.step import Stepper
-from textverdict.models.neural.word_vectors import PieceVectors
+from textverdict.models.neural.training.step import TrainingStep
 from textverdict.models.spec import Spec
 from textverdict.runtime.allocator import keeping_freed_memory
 from textverdict.runtime.hardware import Hardware
-from textverdict.runtime.pieces import Pieces
+from textverdict.runtime.hub import fetch_encoder
+from textverdict.runtime.tokens import Tokens
 
 BERT_BASE, MINILM = "google-bert/bert-base-uncased", "sentence-transformers/all-MiniLM-L6-v2"
 BATCH, STEPS = 32, 6
@@ -44,7 +44,7 @@ def measure() -> dict[str, Any]:
 def _measure_on(name: str) -> dict[str, Any]:
     data = one_example_per_row(tv.read(f"dataset:{name}"))
     inputs = _inputs(data)
-    grouped, shuffled = _batches([len(pieces) for pieces in inputs])
+    grouped, shuffled = _batches([len(tokens) for tokens in inputs])
     labels = [data.labels.index(row[0]) for row in data.row_labels]
     bfloat16 = Machine.of(HARDWARE).bfloat16
     # The first model of each kind is what `Trainer` builds too: the pooler, dropout and a linear layer.
@@ -69,7 +69,7 @@ def _measure_on(name: str) -> dict[str, Any]:
     lengths = np.array([len(inputs[index]) for index in chain(*shuffled[1:])])
     return {
         "mean_pieces": float(lengths.mean()),
-        "mean_pieces_in_all_rows": float(np.mean([len(pieces) for pieces in inputs])),
+        "mean_pieces_in_all_rows": float(np.mean([len(tokens) for tokens in inputs])),
         "examples_per_second": {name: STEPS * BATCH / spent for name, spent in seconds.items()},
         "product_gflops": product_rate / 1e9,
         "share_of_product_rate": {
@@ -85,12 +85,12 @@ def _operations(lengths: Any, depth: int, width: int) -> float:
     return 3.0 * 2 * (linear * width**2 + 2 * depth * width * np.square(lengths).sum())
 
 
-def _inputs(data: tv.Dataset) -> list[Pieces]:
-    splitter = load_splitter(fetch_encoder(BERT_BASE))
+def _inputs(data: tv.Dataset) -> list[Tokens]:
+    tokenizer = load_tokenizer(fetch_encoder(BERT_BASE))
     if data.task != "aspect":
-        return splitter.texts(data.texts, 128)
+        return tokenizer.texts(data.texts, 128)
     return AspectBatch(
-        Preparer(128, splitter).examples(data.items()), splitter, None, torch.device("cpu")
+        Preprocessor(128, tokenizer).examples(data.items()), tokenizer, None, torch.device("cpu")
     ).pairs
 
 
@@ -109,7 +109,7 @@ def _batches(lengths: list[int]) -> tuple[Batches, Batches]:
 
 def _ours(model: str, encoder_name: str, data: tv.Dataset, batches: Batches, turns: Iterator[int]) -> None:
     files, machine = fetch_encoder(encoder_name), Machine.of(HARDWARE)
-    encoder, splitter = Encoder.load(files.folder), load_splitter(files)
+    encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
     inputs = _inputs(data)
     examples: Sequence[Any] = inputs
     if model == "bert":
@@ -118,23 +118,25 @@ def _ours(model: str, encoder_name: str, data: tv.Dataset, batches: Batches, tur
         learner: Any = learner_for(Spec(model))
         parser = Parser("en_core_web_sm") if model == "bert4gcn" else None
         examples, vectors = (
-            Preparer(128, splitter, parser).examples(data.items()),
-            PieceVectors.of(encoder, splitter),
+            Preprocessor(128, tokenizer, parser).examples(data.items()),
+            TokenVectors.of(encoder, tokenizer),
         )
-        network = learner.network_type(learner.settings, Parts(len(data.labels), encoder.width, encoder))
+        network = learner.network_type(
+            learner.settings, NetworkParts(len(data.labels), encoder.width, encoder)
+        )
         network.register_forward_pre_hook(
-            lambda _, given: AspectBatch(given[0], splitter, vectors, machine.device)
+            lambda _, given: AspectBatch(given[0], tokenizer, vectors, machine.device)
         )
     job = Job(data, data.take([]), data.labels, "accuracy", detect_language(data.texts), 0, HARDWARE)
     with machine.working(), keeping_freed_memory(), encoder.training_only(chain(*(p.ids for p in inputs))):
         # AdamW with clipping, as Trainer has.
-        step = Stepper(network, examples, BertSettings(encoder_rate=2e-5), job, machine)
+        step = TrainingStep(network, examples, BertSettings(encoder_rate=2e-5), job, machine)
         for turn in turns:
             step(batches[turn], 1.0)
 
 
 def _trainer(
-    inputs: list[Pieces], labels: list[int], batches: Batches, bfloat16: bool, turns: Iterator[int]
+    inputs: list[Tokens], labels: list[int], batches: Batches, bfloat16: bool, turns: Iterator[int]
 ) -> None:
     import transformers
 
@@ -145,11 +147,11 @@ def _trainer(
         on_step_end = on_train_begin
 
     def row(index: int) -> dict[str, Any]:
-        pieces = inputs[index]
-        first = pieces.second_segment or len(pieces)
+        tokens = inputs[index]
+        first = tokens.second_segment or len(tokens)
         return {
-            "input_ids": pieces.ids,
-            "token_type_ids": [0] * first + [1] * (len(pieces) - first),
+            "input_ids": tokens.ids,
+            "token_type_ids": [0] * first + [1] * (len(tokens) - first),
             "label": labels[index],
         }
 

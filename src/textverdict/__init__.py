@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from textverdict.data.dataset import Dataset
     from textverdict.errors import InputError
     from textverdict.estimator import TextClassifier
-    from textverdict.models.model import Model, load
-    from textverdict.models.prediction import Prediction
+    from textverdict.runtime.model import Model, load
+    from textverdict.runtime.prediction import Prediction
 
 __all__ = [
     "Dataset",
@@ -37,11 +37,11 @@ __all__ = [
 _HOMES = {
     "Dataset": "data.dataset",
     "InputError": "errors",
-    "Model": "models.model",
-    "Prediction": "models.prediction",
+    "Model": "runtime.model",
+    "Prediction": "runtime.prediction",
     "Progress": "clock",
     "TextClassifier": "estimator",
-    "load": "models.model",
+    "load": "runtime.model",
 }
 
 

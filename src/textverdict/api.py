@@ -17,20 +17,20 @@ from textverdict.data.readers import ReadOptions
 from textverdict.data.splits import Protocol
 from textverdict.errors import InputError
 from textverdict.evaluation.scores import Metric, Scores
-from textverdict.models.model import Model, load
+from textverdict.experiment import compare as comparing
+from textverdict.experiment import evaluate as evaluating
+from textverdict.experiment import inspect as inspecting
+from textverdict.experiment import train as training
+from textverdict.experiment.executors import open_cluster
+from textverdict.experiment.request import Options
+from textverdict.experiment.results import Comparison, TrainResult
 from textverdict.models.spec import Spec
 from textverdict.report.comparison import render_report
 from textverdict.report.opinions import render_opinions
+from textverdict.reviews import run as summarising
+from textverdict.reviews.results import Opinions
 from textverdict.runtime.hardware import Hardware
-from textverdict.workflows import compare as comparing
-from textverdict.workflows import evaluate as evaluating
-from textverdict.workflows import inspect as inspecting
-from textverdict.workflows import train as training
-from textverdict.workflows.opinions import run as summarising
-from textverdict.workflows.opinions.results import Opinions
-from textverdict.workflows.request import Options
-from textverdict.workflows.results import Comparison, TrainResult
-from textverdict.workflows.workers import open_cluster
+from textverdict.runtime.model import Model, load
 
 Column = str | int
 PathLike = str | os.PathLike[str]
@@ -193,7 +193,9 @@ def opinions(
     reading = ReadOptions(
         _listed(text_column), group_column=None if group_column is None else str(group_column)
     )
-    wishes = summarising.Wishes(_listed(positive), _listed(negative), _listed(same), _listed(terms), examples)
+    wishes = summarising.Grouping(
+        _listed(positive), _listed(negative), _listed(same), _listed(terms), examples
+    )
     with open_cluster(cluster, None) as workers:
         return summarising.opinions(
             _loaded(model),

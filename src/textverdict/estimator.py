@@ -12,11 +12,11 @@ from textverdict.clock import parse_budget
 from textverdict.data.dataset import Dataset, Item
 from textverdict.errors import InputError
 from textverdict.evaluation.scores import Metric
-from textverdict.models.model import manifest_of, probabilities
+from textverdict.experiment.fit import fit
+from textverdict.experiment.request import Options
 from textverdict.models.spec import Spec
 from textverdict.runtime.hardware import Hardware
-from textverdict.workflows.fit import fit
-from textverdict.workflows.request import Options
+from textverdict.runtime.model import manifest_of, probabilities
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

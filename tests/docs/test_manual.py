@@ -12,7 +12,7 @@ import toy
 
 from textverdict.data import loading
 from textverdict.data.readers import example_rows
-from textverdict.models.neural import defaults
+from textverdict.models.neural.encoder import defaults
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,7 +41,7 @@ def users_files(run, tiny_encoder, monkeypatch):
     monkeypatch.setattr("textverdict.data.splits.SMALL_DATA", 0)
     # Serving and clusters have their own tests. Here their commands only have to be right.
     monkeypatch.setattr("textverdict.server.running.serve", lambda *_: None)
-    monkeypatch.setattr("textverdict.workflows.cluster.connect", lambda *_: nullcontext())
+    monkeypatch.setattr("textverdict.experiment.cluster.connect", lambda *_: nullcontext())
 
 
 @pytest.mark.parametrize(

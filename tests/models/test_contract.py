@@ -14,7 +14,7 @@ import toy
 import textverdict as tv
 from textverdict.data.dataset import Aspect, Item
 from textverdict.models.catalogue import CATALOGUE
-from textverdict.models.model import manifest_of, probabilities
+from textverdict.runtime.model import manifest_of, probabilities
 
 CASES = [(entry.name, task) for entry in CATALOGUE.values() for task in entry.tasks]
 every_model = pytest.mark.parametrize(("name", "task"), CASES)

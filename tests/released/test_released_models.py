@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import textverdict as tv
-from textverdict.models.model import SCORERS, manifest_of
+from textverdict.runtime.model import SCORERS, manifest_of
 
 SAVED = sorted(path.with_suffix("") for path in Path(__file__).parent.glob("format-*/*.json"))
 

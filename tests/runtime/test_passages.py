@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 
 from textverdict.runtime.passages import cut_passages, passage_of
-from textverdict.runtime.pieces import PieceSplitter
 from textverdict.runtime.tags import BEGINS, INSIDE, OUTSIDE, best_runs, tags_of
+from textverdict.runtime.tokens import EncoderTokenizer
 
 TEXTS = st.lists(
     st.sampled_from(
@@ -18,7 +18,7 @@ TEXTS = st.lists(
 ).map("".join)
 
 
-def splitter(kind):
+def tokenizer(kind):
     model, trainer, splitting = {
         "wordpiece": (
             models.WordPiece(unk_token="?"),
@@ -38,10 +38,10 @@ def splitter(kind):
     tokenizer.post_processor = processors.RobertaProcessing(
         ("</s>", 1), ("<s>", 0), trim_offsets=kind == "bytes", add_prefix_space=False
     )
-    return PieceSplitter(tokenizer, 2)
+    return EncoderTokenizer(tokenizer, 2)
 
 
-SPLITTERS = {kind: splitter(kind) for kind in ("wordpiece", "bytes", "metaspace")}
+SPLITTERS = {kind: tokenizer(kind) for kind in ("wordpiece", "bytes", "metaspace")}
 
 
 @pytest.mark.parametrize("kind", SPLITTERS)
@@ -49,7 +49,7 @@ SPLITTERS = {kind: splitter(kind) for kind in ("wordpiece", "bytes", "metaspace"
 def test_passages_fit_and_answer_for_every_character_once(kind, text, limit):
     (passages,) = cut_passages(SPLITTERS[kind], [text], limit)
     words = [(number, p.words[word]) for number, p in enumerate(passages) for word in p.own]
-    assert all(len(passage.pieces) <= limit for passage in passages)
+    assert all(len(passage.tokens) <= limit for passage in passages)
     assert all(before[1] <= after[0] for (_, before), (_, after) in pairwise(words))
     assert "".join(text[start:end] for _, (start, end) in words).replace("\ud83d", "") == "".join(
         text.replace("\ud83d", "").split()
@@ -60,12 +60,12 @@ def test_passages_fit_and_answer_for_every_character_once(kind, text, limit):
             0
             < passages[number].rows(span)[0]
             <= passages[number].rows(span)[-1]
-            < len(passages[number].pieces) - 1
+            < len(passages[number].tokens) - 1
         )
 
 
 @pytest.mark.parametrize("kind", SPLITTERS)
-def test_a_word_of_several_pieces_is_one_word(kind):
+def test_a_word_of_several_tokens_is_one_word(kind):
     text = "the screen, 很好"
     ((passage,),) = cut_passages(SPLITTERS[kind], [text], 64)
     assert [text[start:end] for start, end in passage.words][:3] == ["the", "screen", ","]

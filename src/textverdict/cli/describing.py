@@ -35,9 +35,9 @@ def inspect(
     """Show what was read from a file, and what is wrong with it."""
     from textverdict.data.loading import as_dataset
     from textverdict.data.readers import example_rows
+    from textverdict.experiment import inspect as workflow
+    from textverdict.experiment.request import announce, reading_warnings
     from textverdict.report.terminal import Printer
-    from textverdict.workflows import inspect as workflow
-    from textverdict.workflows.request import announce, reading_warnings
 
     with feedback(quiet) as progress:
         if rows:

@@ -48,13 +48,13 @@ def compare(
     cluster: flags.Cluster = None,
 ) -> None:
     """Train the contenders, print the verdict, and save the model to ship."""
+    from textverdict.experiment import compare as workflow
+    from textverdict.experiment.executors import open_cluster
+    from textverdict.experiment.request import Options
     from textverdict.models.spec import Spec
     from textverdict.report.comparison import render_report
     from textverdict.report.terminal import Printer
     from textverdict.runtime.hardware import Hardware
-    from textverdict.workflows import compare as workflow
-    from textverdict.workflows.request import Options
-    from textverdict.workflows.workers import open_cluster
 
     out = out or flags.default_out(data, "compare")
     specs, seconds = tuple(map(Spec.parse, model or ())), workflow.budget_seconds(budget, protocol)
@@ -104,12 +104,12 @@ def train(
     cluster: flags.Cluster = None,
 ) -> None:
     """Train one model, score it and save it."""
+    from textverdict.experiment import train as workflow
+    from textverdict.experiment.executors import open_cluster
+    from textverdict.experiment.request import Options
     from textverdict.models.spec import Spec
     from textverdict.report.terminal import Printer
     from textverdict.runtime.hardware import Hardware
-    from textverdict.workflows import train as workflow
-    from textverdict.workflows.request import Options
-    from textverdict.workflows.workers import open_cluster
 
     out = out or flags.default_out(data, "train")
     with feedback(quiet) as progress, open_cluster(cluster, threads) as workers:

@@ -33,9 +33,9 @@ def evaluate(
     parser: flags.Parser = None,
 ) -> None:
     """Score a saved model on labelled data."""
-    from textverdict.models.model import load
+    from textverdict.experiment import evaluate as workflow
     from textverdict.report.terminal import Printer
-    from textverdict.workflows import evaluate as workflow
+    from textverdict.runtime.model import load
 
     with feedback(quiet) as progress:
         scores = workflow.evaluate(
@@ -71,11 +71,11 @@ def predict(
     cluster: flags.Cluster = None,
 ) -> None:
     """Label a file, standard input, or texts given here."""
-    from textverdict.models.model import files_of, load
+    from textverdict.experiment.executors import open_cluster
     from textverdict.report.predictions import describe, write_page
+    from textverdict.runtime import streaming as workflow
+    from textverdict.runtime.model import files_of, load
     from textverdict.storage.guard import protect_inputs
-    from textverdict.workflows import predict as workflow
-    from textverdict.workflows.workers import open_cluster
 
     if (data is None) == (not input):
         raise InputError("Give either a file to label (- for standard input) or --input TEXT.")
@@ -138,11 +138,11 @@ def opinions(
     cluster: flags.Cluster = None,
 ) -> None:
     """Find what people praise and fault in raw reviews."""
-    from textverdict.models.model import load
+    from textverdict.experiment.executors import open_cluster
     from textverdict.report.opinions import render_opinions, summary, topic_table
     from textverdict.report.terminal import Printer
-    from textverdict.workflows.opinions import run as workflow
-    from textverdict.workflows.workers import open_cluster
+    from textverdict.reviews import run as workflow
+    from textverdict.runtime.model import load
 
     out = out or flags.default_out(data, "opinions")
     with feedback(quiet) as progress, open_cluster(cluster, threads) as workers:
@@ -150,7 +150,7 @@ def opinions(
             load(model, threads=threads, device=device, parser=parser),
             data,
             reading,
-            workflow.Wishes(positive or (), negative or (), same or (), term or (), not no_examples),
+            workflow.Grouping(positive or (), negative or (), same or (), term or (), not no_examples),
             out=out,
             overwrite=overwrite,
             progress=progress,
@@ -183,7 +183,7 @@ def serve(
     parser: flags.Parser = None,
 ) -> None:
     """Serve a saved model over HTTP."""
-    from textverdict.models.model import load
+    from textverdict.runtime.model import load
     from textverdict.server import running
 
     with feedback(quiet):

@@ -46,16 +46,16 @@ def plan_splits(
 ) -> Plan:
     if protocol == "paper":
         data, folds = one_example_per_row(data), folds or PAPER_FOLDS
-    dealer = Dealer(data, seed, plain=protocol == "paper")
+    splitter = Splitter(data, seed, plain=protocol == "paper")
     if folds is None:
         small = data.examples < SMALL_DATA and test is None and validation is None and data.times is None
-        folds = min(DEFAULT_FOLDS, dealer.group_count) if small and dealer.group_count >= 3 else 1
+        folds = min(DEFAULT_FOLDS, splitter.group_count) if small and splitter.group_count >= 3 else 1
     if folds == 1:
-        return Plan("holdout", (_holdout(dealer, test, validation),))
+        return Plan("holdout", (_holdout(splitter, test, validation),))
     if validation is not None or data.times is not None:
         flag = "--validation" if validation is not None else "--time-column"
         raise InputError(f"--folds and {flag} each decide which rows validate. Give only one of them.")
-    return _out_of_fold(dealer, folds) if test is None else _shared_test(dealer, folds, test)
+    return _out_of_fold(splitter, folds) if test is None else _shared_test(splitter, folds, test)
 
 
 def validation_share(data: Dataset) -> float:
@@ -67,7 +67,7 @@ def validation_share(data: Dataset) -> float:
     return min(max(0.1, min(0.2, 200 / data.examples)), most / data.examples)
 
 
-class Dealer:
+class Splitter:
     """Deals whole groups of rows into parts, so that each part gets its share of every label."""
 
     def __init__(self, data: Dataset, seed: int, *, plain: bool = False) -> None:
@@ -140,40 +140,44 @@ class Dealer:
             )
 
 
-def _holdout(dealer: Dealer, test: Dataset | None, validation: Dataset | None) -> Split:
-    data = dealer.data
+def _holdout(splitter: Splitter, test: Dataset | None, validation: Dataset | None) -> Split:
+    data = splitter.data
     if test is None:
-        dealer.require_groups(2)
-    can_validate = validation is None and dealer.group_count > 1 + (test is None)
+        splitter.require_groups(2)
+    can_validate = validation is None and splitter.group_count > 1 + (test is None)
     held = (
         validation_share(data) if can_validate else 0.0,
         min(0.2, 20_000 / data.examples) if test is None else 0.0,
     )
     shares = (1 - sum(held), *held)
-    parts = dealer.deal(shares, train_first=True) if data.times is None else dealer.deal_by_time(shares)
+    parts = splitter.deal(shares, train_first=True) if data.times is None else splitter.deal_by_time(shares)
     return Split(
-        dealer.rows(parts == 0),
-        dealer.rows(parts == 1) if validation is None else validation,
-        dealer.rows(parts == 2) if test is None else test,
+        splitter.rows(parts == 0),
+        splitter.rows(parts == 1) if validation is None else validation,
+        splitter.rows(parts == 2) if test is None else test,
     )
 
 
-def _shared_test(dealer: Dealer, folds: int, test: Dataset) -> Plan:
-    dealer.require_groups(folds)
-    parts = dealer.deal([1 / folds] * folds)
-    splits = (Split(dealer.rows(parts != fold), dealer.rows(parts == fold), test) for fold in range(folds))
+def _shared_test(splitter: Splitter, folds: int, test: Dataset) -> Plan:
+    splitter.require_groups(folds)
+    parts = splitter.deal([1 / folds] * folds)
+    splits = (
+        Split(splitter.rows(parts != fold), splitter.rows(parts == fold), test) for fold in range(folds)
+    )
     return Plan("shared-test", tuple(splits))
 
 
-def _out_of_fold(dealer: Dealer, folds: int) -> Plan:
-    dealer.require_groups(folds)
+def _out_of_fold(splitter: Splitter, folds: int) -> Plan:
+    splitter.require_groups(folds)
     # Each fold is dealt in two pieces. Both are tested together; the second validates for the fold before.
-    lent = min(validation_share(dealer.data) * (1 - 1 / folds), 0.6 / folds)
-    if dealer.group_count < 2 * folds:
+    lent = min(validation_share(splitter.data) * (1 - 1 / folds), 0.6 / folds)
+    if splitter.group_count < 2 * folds:
         lent = 0.0
-    pieces = dealer.deal([1 / folds - lent] * folds + [lent] * folds)
+    pieces = splitter.deal([1 / folds - lent] * folds + [lent] * folds)
     splits = []
     for fold in range(folds):
         tests, validates = pieces % folds == fold, pieces == folds + (fold + 1) % folds
-        splits.append(Split(dealer.rows(~tests & ~validates), dealer.rows(validates), dealer.rows(tests)))
+        splits.append(
+            Split(splitter.rows(~tests & ~validates), splitter.rows(validates), splitter.rows(tests))
+        )
     return Plan("out-of-fold", tuple(splits))

@@ -1,4 +1,4 @@
-"""Pieces of the sentences that warn about a data set."""
+"""Tokens of the sentences that warn about a data set."""
 
 from collections.abc import Sequence
 

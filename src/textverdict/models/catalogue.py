@@ -1,11 +1,11 @@
 """Every model by name. A learner's module is imported only when it is used."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Literal
 
 from textverdict.data.dataset import Task
-from textverdict.errors import InputError, UnavailableError
+from textverdict.errors import InputError
+from textverdict.lazy import import_member
 from textverdict.models.contract import Learner
 from textverdict.models.settings import suggestion
 from textverdict.models.spec import Spec
@@ -60,39 +60,39 @@ CATALOGUE = {entry.name: entry for entry in (
           "TF-IDF answers, and asks a transformer only where it is unsure."),
     Entry("aspect-tfidf", ASPECT, "tfidf", "classical.aspect_tfidf:AspectTfidf",
           "Logistic regression on words weighted by their distance from the aspect."),
-    Entry("span", ASPECT, "transformer", "neural.span:SpanLearner",
+    Entry("span", ASPECT, "transformer", "neural.aspects.span:SpanLearner",
           "One pass of an encoder finds a sentence's aspects and rates each."),
-    Entry("bert-spc", ASPECT, "transformer", "neural.architectures.bert_spc:BertSpc",
+    Entry("bert-spc", ASPECT, "transformer", "neural.aspects.networks.bert_spc:BertSpc",
           "An encoder that reads the sentence and the aspect as a pair."),
-    Entry("bert4gcn", ASPECT, "transformer", "neural.architectures.bert4gcn:Bert4Gcn",
+    Entry("bert4gcn", ASPECT, "transformer", "neural.aspects.networks.bert4gcn:Bert4Gcn",
           "Graph convolutions over the parse, fed and rewired by the encoder's layers."),
-    Entry("roberta4gcn", ASPECT, "transformer", "neural.architectures.roberta4gcn:Roberta4Gcn",
+    Entry("roberta4gcn", ASPECT, "transformer", "neural.aspects.networks.roberta4gcn:Roberta4Gcn",
           "bert4gcn with RoBERTa as its encoder."),
-    Entry("lstm", ASPECT, "network", "neural.architectures.lstm:Lstm",
+    Entry("lstm", ASPECT, "network", "neural.aspects.networks.lstm:Lstm",
           "An LSTM over the sentence, blind to the aspect."),
-    Entry("roberta-mlp", ASPECT, "transformer", "neural.architectures.roberta_mlp:RobertaMlp",
+    Entry("roberta-mlp", ASPECT, "transformer", "neural.aspects.networks.roberta_mlp:RobertaMlp",
           "A perceptron on RoBERTa's states of the aspect."),
-    Entry("memnet", ASPECT, "network", "neural.architectures.memnet:MemNet",
+    Entry("memnet", ASPECT, "network", "neural.aspects.networks.memnet:MemNet",
           "Hops of attention from the aspect to the other words' vectors."),
-    Entry("ian", ASPECT, "network", "neural.architectures.ian:Ian",
+    Entry("ian", ASPECT, "network", "neural.aspects.networks.ian:Ian",
           "LSTMs over the sentence and the aspect, each attending to the other."),
-    Entry("aoa", ASPECT, "network", "neural.architectures.aoa:Aoa",
+    Entry("aoa", ASPECT, "network", "neural.aspects.networks.aoa:Aoa",
           "Attention over attention, between BiLSTMs of the sentence and the aspect."),
-    Entry("aen-bert", ASPECT, "transformer", "neural.architectures.aen_bert:AenBert",
+    Entry("aen-bert", ASPECT, "transformer", "neural.aspects.networks.aen_bert:AenBert",
           "Attention layers between the sentence and the aspect, encoded apart."),
-    Entry("cdt", ASPECT, "network", "neural.architectures.cdt:Cdt",
+    Entry("cdt", ASPECT, "network", "neural.aspects.networks.cdt:Cdt",
           "A BiLSTM, then graph convolutions over the parse."),
-    Entry("bert-gcn", ASPECT, "transformer", "neural.architectures.bert_gcn:BertGcn",
-          "Graph convolutions over an encoder's word pieces (a reconstruction)."),
-    Entry("asgcn", ASPECT, "network", "neural.architectures.asgcn:Asgcn",
+    Entry("bert-gcn", ASPECT, "transformer", "neural.aspects.networks.bert_gcn:BertGcn",
+          "Graph convolutions over an encoder's tokens (a reconstruction)."),
+    Entry("asgcn", ASPECT, "network", "neural.aspects.networks.asgcn:Asgcn",
           "Graph convolutions around the aspect steer attention over a BiLSTM."),
-    Entry("asgcn-bert", ASPECT, "transformer", "neural.architectures.asgcn_bert:AsgcnBert",
+    Entry("asgcn-bert", ASPECT, "transformer", "neural.aspects.networks.asgcn_bert:AsgcnBert",
           "asgcn with an encoder in place of the BiLSTM (a reconstruction)."),
-    Entry("rgat", ASPECT, "network", "neural.architectures.rgat:Rgat",
+    Entry("rgat", ASPECT, "network", "neural.aspects.networks.rgat:Rgat",
           "Attention over a BiLSTM, by how the parse ties each word to the aspect."),
-    Entry("rgat-bert", ASPECT, "transformer", "neural.architectures.rgat_bert:RgatBert",
+    Entry("rgat-bert", ASPECT, "transformer", "neural.aspects.networks.rgat_bert:RgatBert",
           "rgat's relation heads over an encoder."),
-    Entry("dgedt-bert", ASPECT, "transformer", "neural.architectures.dgedt_bert:DgedtBert",
+    Entry("dgedt-bert", ASPECT, "transformer", "neural.aspects.networks.dgedt_bert:DgedtBert",
           "A Transformer and a graph network that exchange states, over an encoder."),
 )}
 # fmt: on
@@ -105,18 +105,6 @@ def entry_for(name: str) -> Entry:
             f"{', '.join(CATALOGUE)}."
         )
     return CATALOGUE[name]
-
-
-def import_member(path: str, purpose: str, extra: str = "neural") -> Any:
-    """`module:Name` below textverdict. A missing library is reported with the extra that brings it."""
-    module, name = path.split(":")
-    try:
-        return getattr(import_module(f"textverdict.{module}"), name)
-    except ModuleNotFoundError as error:
-        raise UnavailableError(
-            f"{purpose} needs {error.name}, which is not installed. "
-            f'Install textverdict with its {extra} extra: pip install ".[{extra}]" in its folder.'
-        ) from error
 
 
 def learner_type(name: str) -> type[Learner[Any]]:

@@ -27,14 +27,14 @@ from textverdict.models.spec import Spec
 from textverdict.runtime.hardware import Hardware
 
 if TYPE_CHECKING:
-    from textverdict.models.fitting import Trained
+    from textverdict.models.fitting import TrainedModel
 
 S = TypeVar("S", bound=Settings)
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Allowance:
+class TimeLimit:
     """The time that one fit has, which must also cover scoring the test rows afterwards."""
 
     deadline: float = math.inf  # on `clock.now`
@@ -48,7 +48,7 @@ class Allowance:
     def limited(self) -> bool:
         return math.isfinite(self.deadline)
 
-    def divided(self, fits: float) -> "Allowance":
+    def divided(self, fits: float) -> "TimeLimit":
         """The part of what is left that falls to the next of so many fits."""
         return replace(self, deadline=now() + (self.deadline - now()) / fits)
 
@@ -65,7 +65,9 @@ class Workers(Protocol):
 
     slots: int
 
-    def fit(self, spec: Spec, job: "Job", folder: Path, calibration: Calibration | None) -> "Trained": ...
+    def fit(
+        self, spec: Spec, job: "Job", folder: Path, calibration: Calibration | None
+    ) -> "TrainedModel": ...
 
     def together(self, tasks: Sequence[Callable[[], T]], at_once: int) -> list[T]:
         """Run tasks that spend their time waiting for `fit`."""
@@ -82,20 +84,20 @@ class Job:
     language: Language
     seed: int
     hardware: Hardware
-    allowance: Allowance = field(default_factory=Allowance)
+    time_limit: TimeLimit = field(default_factory=TimeLimit)
     precision: float | None = None
     progress: Callable[[float], None] = ignore_progress
     # Per epoch: the validation score below which a search has no more use for this fit.
-    give_up_below: tuple[float, ...] = ()
+    prune_below: tuple[float, ...] = ()
     # A folder that outlasts a killed run, for what the fit can resume from.
     scratch: Path | None = None
     workers: Workers | None = None
     # False where the model serves only to rate the validation rows.
-    needs_finder: bool = True
+    needs_extractor: bool = True
     # Work that several fits of a run can use, such as features. A key says all that its value depends on.
     shared: dict[Any, Any] = field(default_factory=dict)
     # For combined models: the others that were trained on the same rows, by SPEC.
-    trained: "Mapping[str, Trained]" = field(default_factory=dict)
+    trained: "Mapping[str, TrainedModel]" = field(default_factory=dict)
 
     @property
     def multilabel(self) -> bool:
@@ -142,7 +144,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingRecord:
     encoder: str | None
     epochs: float | None
     examples_seen: int
@@ -156,13 +158,13 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class ModelFiles:
     """What a learner says of the files that it wrote."""
 
     scorer: str
     config: dict[str, Any]
     settings: Settings  # with every choice fixed
-    training: Training
+    training: TrainingRecord
     # The saved model's, if the learner has them already; a combiner's are cross-fitted.
     validation_logits: Floats | None = None
     # Its logits need no scaling, and its decisions no fitted thresholds.
@@ -201,4 +203,4 @@ class Learner(ABC, Generic[S]):
         return self.settings
 
     @abstractmethod
-    def fit(self, job: Job, folder: Path) -> Fitted: ...
+    def fit(self, job: Job, folder: Path) -> ModelFiles: ...

@@ -12,18 +12,18 @@ from textverdict.clock import now
 from textverdict.data.examples import marks_one_target, text_hashes
 from textverdict.evaluation.calibration import Calibration, calibrate, unbiased_decisions
 from textverdict.models.catalogue import entry_for, learner_for
-from textverdict.models.contract import Job, Training
-from textverdict.models.finders import attach_finder
-from textverdict.models.model import SEEN_FILE, Model, run, sample_probabilities
+from textverdict.models.contract import Job, TrainingRecord
+from textverdict.models.extractors import attach_extractor
 from textverdict.models.spec import Spec
+from textverdict.runtime.model import SEEN_FILE, Model, run, sample_probabilities
 from textverdict.storage.manifest import Finder, Manifest, Origin, write_manifest
 from textverdict.storage.scratch import seconds_kept, store_arrays, stored_arrays
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedModel:
     model: Model
-    training: Training
+    training: TrainingRecord
     seconds: float
     # (validation examples, labels), from nothing that was fitted to the example itself.
     validation_probabilities: Floats
@@ -33,20 +33,20 @@ class Trained:
 
 @dataclass(frozen=True)
 class _Stored:
-    training: Training
+    training: TrainingRecord
     seconds: float
     members: tuple[str, ...]
 
 
-def store_trained(trained: Trained, path: Path) -> None:
+def store_trained(trained: TrainedModel, path: Path) -> None:
     """All but the model, whose folder is written already."""
     arrays = {"probabilities": trained.validation_probabilities, "decisions": trained.validation_decisions}
     store_arrays(path, arrays, _Stored(trained.training, trained.seconds, trained.members))
 
 
-def stored_trained(path: Path, model: Model) -> Trained:
+def stored_trained(path: Path, model: Model) -> TrainedModel:
     arrays, facts = stored_arrays(path, _Stored)
-    return Trained(
+    return TrainedModel(
         model, facts.training, facts.seconds, arrays["probabilities"], arrays["decisions"], facts.members
     )
 
@@ -60,11 +60,11 @@ def planned(spec: Spec, job: Job) -> Spec:
     return spec.having(chosen)
 
 
-def fit_model(spec: Spec, job: Job, folder: Path, calibration: Calibration | None = None) -> Trained:
+def fit_model(spec: Spec, job: Job, folder: Path, calibration: Calibration | None = None) -> TrainedModel:
     """`calibration` is for a refit on all rows, which has no validation rows of its own."""
     learner = learner_for(spec, job.train.task)
     if learner.settings.tune:
-        from textverdict.models.tuning import tune_model
+        from textverdict.experiment.tuning import tune_model
 
         return tune_model(spec, learner.settings.tune, job, folder)
     entry = entry_for(spec.name)
@@ -77,8 +77,8 @@ def fit_model(spec: Spec, job: Job, folder: Path, calibration: Calibration | Non
     with threadpool_limits(job.hardware.threads):
         fitted = learner.fit(job, folder)
         finder = Finder("own") if fitted.finds else None
-        if job.train.task == "aspect" and job.needs_finder and not finder:
-            finder, fitted = attach_finder(
+        if job.train.task == "aspect" and job.needs_extractor and not finder:
+            finder, fitted = attach_extractor(
                 job, fitted, folder, is_network=entry.family in ("network", "transformer")
             )
     save_file({"hashes": np.unique(text_hashes(job.train.texts))}, folder / SEEN_FILE)
@@ -121,4 +121,4 @@ def fit_model(spec: Spec, job: Job, folder: Path, calibration: Calibration | Non
 
     probabilities = calibration.probabilities(logits)
     decisions = unbiased_decisions(calibration, probabilities, gold, job.questions.groups, job.metric)
-    return Trained(model, fitted.training, now() - started, probabilities, decisions, fitted.members)
+    return TrainedModel(model, fitted.training, now() - started, probabilities, decisions, fitted.members)

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from textverdict.evaluation.calibration import to_logits
-from textverdict.models.contract import Fitted, Job, Learner, Training
+from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
 from textverdict.models.settings import Settings
 
 
 class Majority(Learner[Settings]):
     settings_type = Settings
 
-    def fit(self, job: Job, folder: Path) -> Fitted:
+    def fit(self, job: Job, folder: Path) -> ModelFiles:
         logits = to_logits(job.targets.mean(axis=0), job.multilabel)
-        training = Training(None, None, len(job.targets))
-        return Fitted("constant", {"logits": logits.tolist()}, self.settings, training, calibrated=True)
+        training = TrainingRecord(None, None, len(job.targets))
+        return ModelFiles("constant", {"logits": logits.tolist()}, self.settings, training, calibrated=True)

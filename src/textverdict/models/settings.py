@@ -14,7 +14,7 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 
 @dataclass(frozen=True)
-class Facts:
+class SettingInfo:
     about: str
     low: float = -math.inf
     high: float = math.inf
@@ -24,7 +24,7 @@ class Facts:
 
 def setting(default: Any, about: str, **facts: Any) -> Any:
     """A field of a `Settings` class. A subclass that only changes the default need not repeat the rest."""
-    return field(default=default, metadata={"facts": Facts(about, **facts)})
+    return field(default=default, metadata={"facts": SettingInfo(about, **facts)})
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Settings:
     tune: int = setting(0, "trials of a search over the settings that are not given", low=0)
 
     @classmethod
-    def facts(cls, name: str) -> Facts:
+    def facts(cls, name: str) -> SettingInfo:
         declared = (getattr(base, "__dataclass_fields__", {}).get(name) for base in cls.__mro__)
-        found: Facts = next(field.metadata["facts"] for field in declared if field and field.metadata)
+        found: SettingInfo = next(field.metadata["facts"] for field in declared if field and field.metadata)
         return found
 
     @classmethod
@@ -69,7 +69,7 @@ def suggestion(word: str, known: list[str]) -> str:
     return f" Did you mean '{close[0]}'?" if close else ""
 
 
-def _parse_value(text: str, kind: Any, facts: Facts) -> Any:
+def _parse_value(text: str, kind: Any, facts: SettingInfo) -> Any:
     """The message of a ValueError says what would be valid."""
     if get_origin(kind) in (Union, UnionType):
         if text.lower() == "auto":

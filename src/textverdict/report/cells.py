@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textverdict.clock import format_seconds
 from textverdict.evaluation.scores import Metric, Scores
-from textverdict.workflows.results import Result
+from textverdict.experiment.results import Result
 
 
 def percent(fraction: float | None) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from textverdict.evaluation.scores import Scores
 from textverdict.evaluation.verdict import metric_name
+from textverdict.experiment.diagnostics import Diagnostics, LearningCurve
+from textverdict.experiment.results import Comparison, Result
 from textverdict.report.cells import remarks, table_of
 from textverdict.report.charts import Chart, linear_axis, log_axis
 from textverdict.report.pages import render
-from textverdict.workflows.diagnostics import Diagnostics, LearningCurve
-from textverdict.workflows.results import Comparison, Result
 
 # Past this a grid is unreadable, and the commonest confusions say more.
 _LABELS_IN_A_GRID = 12

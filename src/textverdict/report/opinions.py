@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textverdict.report.cells import percent, signed
 from textverdict.report.pages import render
-from textverdict.workflows.opinions.results import Opinions, Topic
+from textverdict.reviews.results import Opinions, Topic
 
 _LEADERS, _TOPICS_IN_THE_TERMINAL = 5, 15
 

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 
 from textverdict.language.words import Span
-from textverdict.models.prediction import WordWeight
 from textverdict.report.cells import percent, signed
 from textverdict.report.parse_drawing import draw_stages
+from textverdict.runtime.prediction import WordWeight
 
 _LONGEST_SHOWN, _AROUND_A_MARK = 500, 60
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from textverdict.models.prediction import Rewiring
+from textverdict.runtime.prediction import Rewiring
 
 ROW = 20
 _LEFT, _WIDEST = 104, 150

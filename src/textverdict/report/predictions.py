@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from textverdict.errors import InputError
-from textverdict.models.model import Model
-from textverdict.models.prediction import AspectPrediction, Prediction
-from textverdict.workflows.predict import Labelled, words_in_favour
+from textverdict.runtime.model import Model
+from textverdict.runtime.prediction import AspectPrediction, Prediction
+from textverdict.runtime.streaming import Labelled, words_in_favour
 
 MOST_ON_A_PAGE = 500
 

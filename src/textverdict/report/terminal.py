@@ -12,8 +12,8 @@ from textverdict.language.printable import printable
 
 if TYPE_CHECKING:
     from textverdict.evaluation.scores import Metric, Scores
-    from textverdict.workflows.inspect import Inspection
-    from textverdict.workflows.results import Comparison, DataSummary, Result, TrainResult
+    from textverdict.experiment.inspect import Inspection
+    from textverdict.experiment.results import Comparison, DataSummary, Result, TrainResult
 
 _SKIPPED_SHOWN = 20
 _WIDTH_IN_A_FILE = 140

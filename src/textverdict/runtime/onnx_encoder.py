@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 
 from textverdict.arrays import Floats
-from textverdict.runtime.pieces import Pieces
+from textverdict.runtime.tokens import Tokens
 
 INPUT, OUTPUT = "pieces", "vector"
 
@@ -41,12 +41,12 @@ class OnnxEncoder:
         self._threads = threads
         self._width: int = self._session.get_outputs()[0].shape[-1]
 
-    def vectors(self, inputs: Sequence[Pieces]) -> Floats:
+    def vectors(self, inputs: Sequence[Tokens]) -> Floats:
         """(texts, width)"""
         return np.array(self.each(inputs, np.asarray), dtype=np.float32).reshape(len(inputs), self._width)
 
-    def each(self, inputs: Sequence[Pieces], reduce: Callable[[Floats], Floats]) -> list[Floats]:
-        """Each output is reduced as it comes, since a state per piece would fill the memory."""
+    def each(self, inputs: Sequence[Tokens], reduce: Callable[[Floats], Floats]) -> list[Floats]:
+        """Each output is reduced as it comes, since a state per token would fill the memory."""
 
         def run(row: int) -> Floats:
             return reduce(self._session.run([OUTPUT], {INPUT: np.array(inputs[row].ids, dtype=np.int64)})[0])

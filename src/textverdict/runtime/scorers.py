@@ -31,14 +31,14 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Found:
+class Extraction:
     spans: list[list[Span]]  # per text, in order
     # A finder that is its own rater has rated them in the same pass.
     rated: Output | None = None
 
 
-class AspectFinder(Protocol):
-    def find(self, texts: Sequence[str]) -> Found: ...
+class Extractor(Protocol):
+    def find(self, texts: Sequence[str]) -> Extraction: ...
 
 
 class Scorer(Protocol):
@@ -90,14 +90,16 @@ class LinearScorer:
 class OnnxScorer:
     def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
         from textverdict.runtime.onnx_encoder import OnnxEncoder
-        from textverdict.runtime.pieces import PieceSplitter
+        from textverdict.runtime.tokens import EncoderTokenizer
 
-        self._splitter = PieceSplitter.load(folder, config["unknown_piece"])
+        self._tokenizer = EncoderTokenizer.load(folder, config["unknown_piece"])
         self._encoder = OnnxEncoder(folder / ONNX_FILE, hardware.threads)
         self._head = LinearHead.load(folder)
         self._config = config
 
     def score(self, items: Sequence[Item]) -> Output:
-        inputs = self._splitter.texts(cleaned_texts(items, self._config["clean"]), self._config["max_pieces"])
-        truncated = np.array([pieces.truncated for pieces in inputs], dtype=bool)
+        inputs = self._tokenizer.texts(
+            cleaned_texts(items, self._config["clean"]), self._config["max_pieces"]
+        )
+        truncated = np.array([tokens.truncated for tokens in inputs], dtype=bool)
         return Output(self._head(self._encoder.vectors(inputs)), truncated)

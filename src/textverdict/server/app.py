@@ -17,8 +17,8 @@ from starlette.requests import ClientDisconnect
 from textverdict.data.dataset import Item
 from textverdict.data.readers import parse_item
 from textverdict.errors import InputError
-from textverdict.models.model import Model, manifest_of
 from textverdict.report.pages import render
+from textverdict.runtime.model import Model, manifest_of
 from textverdict.server import schemas
 from textverdict.server.batching import Batcher, Overloaded
 from textverdict.server.metrics import Measuring, Metrics

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from textverdict.data.dataset import Item
-from textverdict.models.model import Model, manifest_of
-from textverdict.models.prediction import Prediction
+from textverdict.runtime.model import Model, manifest_of
+from textverdict.runtime.prediction import Prediction
 
 _INPUTS_IN_A_BATCH = 64
 # The queue's limit counts a long text as several.

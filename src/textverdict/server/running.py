@@ -9,7 +9,7 @@ import socket
 import uvicorn
 
 from textverdict.errors import InputError
-from textverdict.models.model import Model
+from textverdict.runtime.model import Model
 from textverdict.server.app import create_app
 
 TOKEN_VARIABLE = "TEXTVERDICT_TOKEN"

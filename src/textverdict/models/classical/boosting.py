@@ -12,7 +12,7 @@ from textverdict.clock import now
 from textverdict.errors import InputError
 from textverdict.models.classical.features import choose_features, fit_features
 from textverdict.models.classical.linear import LinearSettings
-from textverdict.models.contract import Fitted, Job, Learner, Training
+from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
 from textverdict.models.settings import setting
 from textverdict.runtime.trees import import_lightgbm, safe_threads, trees_file
 
@@ -44,7 +44,7 @@ class Boosting(Learner[BoostingSettings]):
         import_lightgbm()
         return choose_features(self.settings, job)
 
-    def fit(self, job: Job, folder: Path) -> Fitted:
+    def fit(self, job: Job, folder: Path) -> ModelFiles:
         fitted = fit_features(self.settings, job)
         in_texts = np.bincount(fitted.train.indices, minlength=fitted.train.shape[1])
         used = np.sort(np.argsort(-in_texts, kind="stable")[:_MOST_FEATURES])
@@ -59,7 +59,7 @@ class Boosting(Learner[BoostingSettings]):
         given = [int(part) for part in self.settings.rounds.split("+")] if self.settings.rounds else [None]
         rounds, cut_short = [], False
         for index, (targets, checks) in enumerate(problems):
-            deadline = now() + job.allowance.seconds_left(0.001) * 0.9 / (len(problems) - index)
+            deadline = now() + job.time_limit.seconds_left(0.001) * 0.9 / (len(problems) - index)
             booster = self._boost(
                 job, train, targets, validation, checks, given[index % len(given)], deadline
             )
@@ -72,8 +72,10 @@ class Boosting(Learner[BoostingSettings]):
             "forests": len(problems),
             "multilabel": job.multilabel,
         }
-        training = Training(None, None, len(gold), "budget" if cut_short else "finished")
-        return Fitted("trees", config, replace(self.settings, rounds="+".join(map(str, rounds))), training)
+        training = TrainingRecord(None, None, len(gold), "budget" if cut_short else "finished")
+        return ModelFiles(
+            "trees", config, replace(self.settings, rounds="+".join(map(str, rounds))), training
+        )
 
     def _boost(
         self,

@@ -16,7 +16,7 @@ from textverdict.clock import now
 from textverdict.errors import TooCostlyError
 from textverdict.models.choosing import calibrated_loss
 from textverdict.models.classical.features import FeatureSettings, choose_features, fit_features
-from textverdict.models.contract import Fitted, Job, Learner, Training
+from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
 from textverdict.models.settings import setting
 from textverdict.runtime.scorers import LinearHead
 
@@ -48,12 +48,12 @@ class LinearLearner(Learner[S]):
     def plan(self, job: Job) -> S:
         return choose_features(self.settings, job, longest_on_long_texts=self.longest_on_long_texts)
 
-    def fit(self, job: Job, folder: Path) -> Fitted:
+    def fit(self, job: Job, folder: Path) -> ModelFiles:
         fitted = fit_features(self.settings, job)
         settings, head = self.search(job, fitted.train, fitted.validation)
         head.save(folder)
-        training = Training(None, None, len(job.targets))
-        return Fitted("linear", fitted.features.save(folder), settings, training, head(fitted.validation))
+        training = TrainingRecord(None, None, len(job.targets))
+        return ModelFiles("linear", fitted.features.save(folder), settings, training, head(fitted.validation))
 
     def search(self, job: Job, train: csr_array, validation: csr_array) -> tuple[S, LinearHead]:
         candidates = [self.settings]
@@ -90,7 +90,7 @@ class LinearLearner(Learner[S]):
                 )
             # A second or two over is better than no TF-IDF model at all.
             shortfall = (now() - started) / done * (len(columns) - done) - max(
-                job.allowance.seconds_left(), 2
+                job.time_limit.seconds_left(), 2
             )
             if done >= 3 and shortfall > 0:
                 raise TooCostlyError("it does not fit the budget", shortfall)

@@ -12,11 +12,11 @@ from textverdict.arrays import Flags, Floats
 from textverdict.errors import InputError, UnavailableError
 from textverdict.evaluation.calibration import Calibration, cross_fitting_parts, log_loss, to_logits
 from textverdict.models.catalogue import Family, entry_for
-from textverdict.models.combined.scorer import combine, member_folder
-from textverdict.models.contract import Fitted, Job, Learner, Training
-from textverdict.models.model import copy_files, manifest_of
+from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
 from textverdict.models.settings import Settings, setting
 from textverdict.models.spec import Spec, split_outside_brackets, unbracket
+from textverdict.runtime.combined import combine, member_folder
+from textverdict.runtime.model import copy_files, manifest_of
 
 S = TypeVar("S", bound="StackSettings")
 _USUAL_MEMBERS: dict[Family, str] = {"tfidf": "linear-svc", "transformer": "embedding"}
@@ -92,7 +92,7 @@ class _Combiner(Learner[S]):
         """Settings that say which texts go on past the first member."""
         return {}
 
-    def fit(self, job: Job, folder: Path) -> Fitted:
+    def fit(self, job: Job, folder: Path) -> ModelFiles:
         names = self._choose_members(job)
         members = [job.trained[name] for name in names]
         answers = np.array(
@@ -120,7 +120,7 @@ class _Combiner(Learner[S]):
             weights="+".join(f"{weight:.3f}" for weight in saved["weights"]),
             **routing,
         )
-        training = Training(
+        training = TrainingRecord(
             encoder=next((member.training.encoder for member in members if member.training.encoder), None),
             epochs=None,
             examples_seen=sum(member.training.examples_seen for member in members),
@@ -130,7 +130,7 @@ class _Combiner(Learner[S]):
             notes=(f"Made of {', '.join(names)}.",),
         )
         optional = {ending for member in members for ending in manifest_of(member.model).optional}
-        return Fitted(
+        return ModelFiles(
             "combined",
             saved,
             settings,

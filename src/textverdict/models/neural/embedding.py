@@ -18,31 +18,31 @@ from textverdict.clock import now
 from textverdict.data.dataset import Item
 from textverdict.errors import TooCostlyError
 from textverdict.models.choosing import calibrated_loss
-from textverdict.models.contract import Fitted, Job, Learner, Training
+from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
 from textverdict.models.dense_head import logistic_path
-from textverdict.models.neural.defaults import Size, frozen_encoder
-from textverdict.models.neural.encoder import Encoder, load_splitter, require_encoder
-from textverdict.models.neural.export import export_encoder, require_exportable, write_graph
-from textverdict.models.neural.hub import fetch_encoder
-from textverdict.models.neural.machine import Machine
-from textverdict.models.neural.quantise import quantise
-from textverdict.models.neural.shipping import (
+from textverdict.models.neural.encoder.defaults import EncoderSize, frozen_encoder
+from textverdict.models.neural.encoder.network import Encoder, load_tokenizer, require_encoder
+from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
+from textverdict.models.neural.export.quantise import quantise
+from textverdict.models.neural.export.saving import (
+    ExportSettings,
     Int8Check,
-    ShippingSettings,
     check_int8,
     finish_folder,
     for_whole_texts,
     texts_to_check,
 )
-from textverdict.models.neural.step import network_outputs
+from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.training.step import network_outputs
 from textverdict.models.settings import setting
 from textverdict.runtime.features import cleaned_texts
 from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.hub import fetch_encoder
 from textverdict.runtime.onnx_encoder import OnnxEncoder
-from textverdict.runtime.pieces import Pieces
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
+from textverdict.runtime.tokens import Tokens
 
-_Key = tuple[bool, tuple[int, ...]]  # whether in int8, and the pieces
+_Key = tuple[bool, tuple[int, ...]]  # whether in int8, and the tokens
 _CANDIDATES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 _USUAL_C = 3.0
 _TEXTS_AT_ONCE, _FEWEST_ROWS, _ROWS_TO_MEASURE = 128, 256, 2000
@@ -63,7 +63,7 @@ _SAMPLES_FOR_INT8 = (
 
 
 @dataclass(frozen=True)
-class EmbeddingSettings(ShippingSettings):
+class EmbeddingSettings(ExportSettings):
     max_pieces: int = 384
     encoder: str | None = setting(
         None, "a Hugging Face id or a folder; auto goes by language and text length"
@@ -77,7 +77,7 @@ class EmbeddingSettings(ShippingSettings):
     )
 
 
-def _key(text: Pieces, int8: bool) -> _Key:
+def _key(text: Tokens, int8: bool) -> _Key:
     return int8, tuple(text.ids)
 
 
@@ -88,12 +88,12 @@ class _Frozen(nn.Module):
         super().__init__()
         self.files, self._machine = fetch_encoder(name), machine
         torch.manual_seed(0)  # For a pooler that the files lack: it goes unused, but is saved.
-        self.encoder, self.splitter = Encoder.load(self.files.folder), load_splitter(self.files)
+        self.encoder, self.tokenizer = Encoder.load(self.files.folder), load_tokenizer(self.files)
         require_exportable(self.encoder, name)
         self._scratch = tempfile.TemporaryDirectory(prefix="textverdict-", ignore_cleanup_errors=True)
         self._known: dict[_Key, Floats] = {}
 
-    def forward(self, texts: Sequence[Pieces]) -> Tensor:
+    def forward(self, texts: Sequence[Tokens]) -> Tensor:
         return self.encoder.pool(texts, "mean")
 
     @cached_property
@@ -103,7 +103,7 @@ class _Frozen(nn.Module):
     @cached_property
     def int8_file(self) -> Path:
         path = Path(self._scratch.name, ONNX_FILE)
-        samples = self.splitter.texts(_SAMPLES_FOR_INT8, self.encoder.reach)
+        samples = self.tokenizer.texts(_SAMPLES_FOR_INT8, self.encoder.reach)
         write_graph(quantise(self.graph, samples, self._machine.threads), path)
         return path
 
@@ -111,10 +111,10 @@ class _Frozen(nn.Module):
     def _session(self) -> OnnxEncoder:
         return OnnxEncoder(self.int8_file, self._machine.threads)
 
-    def count_unknown(self, texts: Sequence[Pieces], *, int8: bool) -> int:
+    def count_unknown(self, texts: Sequence[Tokens], *, int8: bool) -> int:
         return len({_key(text, int8) for text in texts}.difference(self._known))
 
-    def vectors(self, texts: Sequence[Pieces], *, int8: bool) -> Floats:
+    def vectors(self, texts: Sequence[Tokens], *, int8: bool) -> Floats:
         keys = [_key(text, int8) for text in texts]
         if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}:
             inputs, width = list(new.values()), self.encoder.width
@@ -143,7 +143,7 @@ class Embedding(Learner[EmbeddingSettings]):
             self.settings, encoder=require_encoder(self.settings.encoder or frozen_encoder(job)).name
         )
 
-    def fit(self, job: Job, folder: Path) -> Fitted:
+    def fit(self, job: Job, folder: Path) -> ModelFiles:
         machine, settings = Machine.of(job.hardware), self.settings
         with machine.working():
             frozen = job.sharing(
@@ -151,14 +151,14 @@ class Embedding(Learner[EmbeddingSettings]):
             )
             limit = min(settings.max_pieces, frozen.encoder.reach)
 
-            def split(items: Sequence[Item]) -> list[Pieces]:
-                return frozen.splitter.texts(cleaned_texts(items, settings.clean), limit)
+            def split(items: Sequence[Item]) -> list[Tokens]:
+                return frozen.tokenizer.texts(cleaned_texts(items, settings.clean), limit)
 
             # The split has shuffled the rows, so any first part of them is a fair sample.
             rows = job.train.items()[: settings.rows]
             sample, validation = split(rows[:_ROWS_TO_MEASURE]), split(job.validation.items())
-            frozen.splitter.warn_if_foreign(sample, frozen.files.name)
-            size = Size(frozen.files.name, frozen.encoder.depth, frozen.encoder.width)
+            frozen.tokenizer.warn_if_foreign(sample, frozen.files.name)
+            size = EncoderSize(frozen.files.name, frozen.encoder.depth, frozen.encoder.width)
             scoring = size.scoring_seconds(float(np.mean([len(text) for text in sample])), machine.threads)
             to_check = texts_to_check(job, scoring) if settings.int8 is None else 0
             # On a CPU int8 is twice as fast, and the head may as well learn from what it will be given.
@@ -185,9 +185,9 @@ class Embedding(Learner[EmbeddingSettings]):
             logits = head(frozen.vectors(validation, int8=check.passed))
         cut_short = len(train) < len(rows)
         settings = replace(settings, c=c, rows=len(train) if cut_short else settings.rows)
-        training = Training(settings.encoder, None, len(train), "budget" if cut_short else "finished")
+        training = TrainingRecord(settings.encoder, None, len(train), "budget" if cut_short else "finished")
         fitted = finish_folder(
-            folder, frozen.files, frozen.encoder, frozen.splitter, head, settings, training, check
+            folder, frozen.files, frozen.encoder, frozen.tokenizer, head, settings, training, check
         )
         return for_whole_texts(fitted, limit, settings.clean, train, logits)
 
@@ -200,7 +200,9 @@ class Embedding(Learner[EmbeddingSettings]):
             # Fitting the head costs in line with rows times labels.
             afterwards = 1 + to_check * float_seconds + start * (2e-4 + 1.2e-5 * len(job.labels))
             spare = (
-                math.inf if self.settings.rows else job.allowance.seconds_left(float_seconds / 2) - afterwards
+                math.inf
+                if self.settings.rows
+                else job.time_limit.seconds_left(float_seconds / 2) - afterwards
             )
             if start >= _FEWEST_ROWS and spare < 0:
                 break
@@ -230,9 +232,9 @@ class Embedding(Learner[EmbeddingSettings]):
         return best[1:]
 
 
-def _require_time(job: Job, size: Size, float_seconds: float, texts: int) -> None:
+def _require_time(job: Job, size: EncoderSize, float_seconds: float, texts: int) -> None:
     shortfall = (
-        size.saving_seconds / 2 + texts * float_seconds / 2 - job.allowance.seconds_left(float_seconds / 2)
+        size.saving_seconds / 2 + texts * float_seconds / 2 - job.time_limit.seconds_left(float_seconds / 2)
     )
     if shortfall > 0:
         raise TooCostlyError("it does not fit the budget", shortfall)

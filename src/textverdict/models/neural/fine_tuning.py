@@ -12,47 +12,52 @@ from torch import Tensor, nn
 
 from textverdict.arrays import Floats
 from textverdict.evaluation.calibration import to_logits
-from textverdict.models.contract import Fitted, Job, Learner
-from textverdict.models.neural.defaults import Size, encoder_to_fine_tune, has_long_texts, rows_within_reach
-from textverdict.models.neural.dropout import Dropout
-from textverdict.models.neural.encoder import (
+from textverdict.models.contract import Job, Learner, ModelFiles
+from textverdict.models.neural.encoder.defaults import (
+    EncoderSize,
+    encoder_to_fine_tune,
+    has_long_texts,
+    rows_within_reach,
+)
+from textverdict.models.neural.encoder.dropout import Dropout
+from textverdict.models.neural.encoder.network import (
     Encoder,
     Pooling,
     depth_and_width,
-    load_splitter,
+    load_tokenizer,
     require_encoder,
 )
-from textverdict.models.neural.export import export_encoder, require_exportable, write_graph
-from textverdict.models.neural.hub import fetch_encoder
-from textverdict.models.neural.loop import Afterwards, train_network
-from textverdict.models.neural.machine import Machine
-from textverdict.models.neural.pacing import STEPS_TO_SETTLE
-from textverdict.models.neural.quantise import quantise
-from textverdict.models.neural.recipe import EncoderRecipe, usual_encoder_rate
-from textverdict.models.neural.shipping import (
+from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
+from textverdict.models.neural.export.quantise import quantise
+from textverdict.models.neural.export.saving import (
     SAMPLES_FOR_INT8,
+    ExportSettings,
     Int8Check,
-    ShippingSettings,
     check_int8,
     finish_folder,
     for_whole_texts,
     head_of,
     texts_to_check,
 )
-from textverdict.models.neural.step import network_outputs
+from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.training.loop import TimeReserve, train_network
+from textverdict.models.neural.training.pacing import STEPS_TO_SETTLE
+from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encoder_rate
+from textverdict.models.neural.training.step import network_outputs
 from textverdict.models.settings import setting
 from textverdict.runtime.features import cleaned_texts
 from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.hub import fetch_encoder
 from textverdict.runtime.onnx_encoder import OnnxEncoder
-from textverdict.runtime.pieces import Pieces
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
+from textverdict.runtime.tokens import Tokens
 
 _SMALL_DATA, _MANY_LABELS = 2000, 20
 _MOST_EPOCHS = 8
 
 
 @dataclass(frozen=True)
-class BertSettings(ShippingSettings, EncoderRecipe):
+class BertSettings(ExportSettings, EncoderRecipe):
     batch_size: int | None = None
     pooling: Literal["mean", "first"] | None = setting(
         None, "what stands for a text; auto is mean for sentence encoders"
@@ -67,7 +72,7 @@ class TextNetwork(nn.Module):
         self.encoder, self.pooling = encoder, pooling
         self.dropout, self.head = Dropout(dropout), nn.Linear(encoder.width, labels)
 
-    def forward(self, texts: Sequence[Pieces]) -> Tensor:
+    def forward(self, texts: Sequence[Tokens]) -> Tensor:
         logits: Tensor = self.head(self.dropout(self.encoder.pool(texts, self.pooling)))
         return logits
 
@@ -95,15 +100,15 @@ class Bert(Learner[BertSettings]):
         pooling = settings.pooling or ("mean" if files.made_for_sentences else "first")
         # Given steps are a replay, which must draw from the same rows whatever the budget.
         if not settings.rows and not settings.steps:
-            size = Size(encoder, *depth_and_width(files))
+            size = EncoderSize(encoder, *depth_and_width(files))
             settings = replace(settings, rows=rows_within_reach(job, size, settings.max_pieces))
         return replace(settings, encoder=encoder, epochs=epochs, batch_size=batch_size, pooling=pooling)
 
-    def fit(self, job: Job, folder: Path) -> Fitted:
+    def fit(self, job: Job, folder: Path) -> ModelFiles:
         machine, files = Machine.of(job.hardware), fetch_encoder(self.settings.encoder or "")
         with machine.working():
             torch.manual_seed(job.seed)
-            encoder, splitter = Encoder.load(files.folder), load_splitter(files)
+            encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
             require_exportable(encoder, files.name)
             settings = replace(
                 self.settings, encoder_rate=self.settings.encoder_rate or usual_encoder_rate(encoder.width)
@@ -111,23 +116,23 @@ class Bert(Learner[BertSettings]):
             limit = min(settings.max_pieces, encoder.reach)
             # The split has shuffled the rows, so any first part of them is a fair sample.
             train, validation = (
-                splitter.texts(cleaned_texts(items, settings.clean), limit)
+                tokenizer.texts(cleaned_texts(items, settings.clean), limit)
                 for items in (job.train.items()[: settings.rows], job.validation.items())
             )
             if len(train) == job.train.examples:
                 settings = replace(settings, rows=None)
-            splitter.warn_if_foreign(train, files.name)
+            tokenizer.warn_if_foreign(train, files.name)
             network = self._network(encoder, job).to(machine.device)
 
-            size = Size(files.name, encoder.depth, encoder.width)
+            size = EncoderSize(files.name, encoder.depth, encoder.width)
             scoring = size.scoring_seconds(float(np.mean([len(text) for text in train])), machine.threads)
             checked = (validation + train)[: texts_to_check(job, scoring)] if settings.int8 is None else []
             # int8 takes half of float32's time, and the loop leaves float32 logits for the validation rows.
             saving = size.saving_seconds + scoring * (
                 0.5 * len(validation) + 1.5 * max(len(checked) - len(validation), 0)
             )
-            with encoder.training_only(piece for text in train + validation for piece in text.ids):
-                afterwards = Afterwards(saving, 0.6 * scoring)
+            with encoder.training_only(token for text in train + validation for token in text.ids):
+                afterwards = TimeReserve(saving, 0.6 * scoring)
                 outcome = train_network(
                     network, train, validation, settings, job, machine, afterwards, job.train.examples
                 )
@@ -137,7 +142,7 @@ class Bert(Learner[BertSettings]):
             head = head_of(network.head)
             check, logits = self._export(network, head, job, folder, train, validation, exact)
         fitted = finish_folder(
-            folder, files, encoder, splitter, head, outcome.recipe, outcome.training, check
+            folder, files, encoder, tokenizer, head, outcome.recipe, outcome.training, check
         )
         return for_whole_texts(fitted, limit, settings.clean, train, logits)
 
@@ -157,8 +162,8 @@ class Bert(Learner[BertSettings]):
         head: LinearHead,
         job: Job,
         folder: Path,
-        train: list[Pieces],
-        validation: list[Pieces],
+        train: list[Tokens],
+        validation: list[Tokens],
         exact: Floats,
     ) -> tuple[Int8Check, Floats | None]:
         """Write the ONNX file. `exact` has the float32 logits of the texts to check."""

@@ -1,0 +1,232 @@
+"""Fitting models and labelling rows on a Dask cluster, whose workers share no disk with this machine.
+
+All that a task needs travels with it, so Dask can run it again if its worker dies.
+"""
+
+import logging
+import tempfile
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from threading import Event, Lock
+from typing import Any, TypeVar
+
+import dask
+import distributed
+
+from textverdict.clock import now
+from textverdict.data.dataset import Item
+from textverdict.errors import InputError
+from textverdict.evaluation.calibration import Calibration
+from textverdict.models.contract import Job, ignore_progress
+from textverdict.models.fitting import TrainedModel, fit_model
+from textverdict.models.spec import Spec
+from textverdict.paths import local_path, using_copies
+from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.model import Model, copy_files, detached, manifest_of, on_hardware, open_model
+from textverdict.runtime.prediction import Prediction
+from textverdict.version import source_digest
+
+T = TypeVar("T")
+Files = dict[str, bytes]
+LOCAL = "local"
+_PATH_SETTINGS = ("encoder", "parser", "word_vectors")
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_SETTINGS = {
+    # A fit holds the interpreter for long stretches, and its tasks carry their data.
+    "distributed.admin.large-graph-warning-threshold": "1 TB",
+    "distributed.admin.tick.limit": "1h",
+}
+# torch's threads and random state belong to the whole process.
+_ONE_AT_A_TIME = Lock()
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def connect(address: str, threads: int | None) -> Iterator["Cluster"]:
+    """`threads` are for each task. By default a local worker has one, and any other its machine's cores."""
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_SETTINGS))
+        target: Any = address
+        if address == LOCAL:
+            threads = threads or 1
+            target = stack.enter_context(
+                distributed.LocalCluster(
+                    n_workers=max(Hardware.choose().threads // threads, 1),
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address=None,
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL,
+                )
+            )
+        try:
+            client = stack.enter_context(
+                distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address}. Give the address that 'dask scheduler' printed, "
+                "or --cluster local."
+            ) from error
+        yield Cluster(client, address, threads)
+
+
+class Cluster:
+    def __init__(self, client: Any, address: str, threads: int | None) -> None:
+        self._client, self._address, self._threads = client, address, threads
+        self._stopped = Event()
+        self._sent: dict[str, Any] = {}
+        self._sending = Lock()
+        self._wait_for_a_worker()
+        self._check_workers()
+        self.slots = len(client.nthreads())
+        log.info(f"Using {self.slots} worker{'s' * (self.slots > 1)} of the cluster at {address}.")
+
+    def fit(self, spec: Spec, job: Job, folder: Path, calibration: Calibration | None) -> TrainedModel:
+        names = [value for key, value in spec.given if key in _PATH_SETTINGS and local_path(value).exists()]
+        finders = {name: t for name, t in job.trained.items() if manifest_of(t.model).scorer == "span"}
+        portable = replace(
+            job, progress=ignore_progress, shared={}, trained=finders, scratch=None, workers=None
+        )
+        # Each machine's clock has its own zero.
+        task = partial(_fit, spec, portable, job.time_limit.deadline - now(), calibration, self._threads)
+        trained: TrainedModel = self._result(self._submit(task, {name: self._files(name) for name in names}))
+        job.progress(1.0)
+        copy_files(trained.model, folder)
+        return replace(trained, model=open_model(folder, job.hardware))
+
+    def together(self, tasks: Sequence[Callable[[], T]], at_once: int) -> list[T]:
+        with ThreadPoolExecutor(at_once) as pool:
+            futures = [pool.submit(task) for task in tasks]
+            try:
+                return [future.result() for future in futures]
+            except KeyboardInterrupt:
+                self._stopped.set()
+                raise
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def predict(
+        self, model: Model, parts: Iterable[tuple[T, Sequence[Item]]], *, explain: bool
+    ) -> Iterator[tuple[T, list[Prediction]]]:
+        """In order. Only a few parts are out at a time, so memory stays flat."""
+        sent = self._submit(partial(_keep_model, model, self._threads))
+        waiting: deque[tuple[T, Any]] = deque()
+        for tag, items in parts:
+            waiting.append((tag, self._submit(partial(_predict, items, explain), sent)))
+            if len(waiting) > 2 * self.slots:
+                oldest, future = waiting.popleft()
+                yield oldest, self._result(future)
+        yield from ((tag, self._result(future)) for tag, future in waiting)
+
+    def _submit(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        if self._stopped.is_set():
+            raise CancelledError
+        return self._client.submit(task, *arguments, pure=False)
+
+    def _result(self, future: Any) -> Any:
+        while True:
+            with suppress(TimeoutError, CancelledError):
+                future.exception(timeout=1)
+            if self._stopped.is_set():
+                future.cancel()
+                raise CancelledError
+            if future.done():
+                break
+            self._wait_for_a_worker()
+        try:
+            return future.result()
+        except distributed.KilledWorker as error:
+            raise MemoryError("each worker that took it died") from error
+        except CancelledError as error:
+            raise ConnectionError(
+                f"The scheduler at {self._address} is gone. Run the command again to resume"
+            ) from error
+
+    def _files(self, name: str) -> Any:
+        """Sent once. Dask keeps the task that holds them, so they outlive any worker."""
+        with self._sending:
+            if name not in self._sent:
+                root = local_path(name)
+                paths = [path for path in root.rglob("*") if path.is_file()] if root.is_dir() else [root]
+                files = {path.relative_to(root.parent).as_posix(): path.read_bytes() for path in paths}
+                self._sent[name] = self._submit(partial(_Parcel, root.name, files))
+            return self._sent[name]
+
+    def _wait_for_a_worker(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            raise ConnectionError(
+                f"The cluster at {self._address} has had no worker for {_WORKER_SECONDS} seconds. "
+                f"Start one with 'dask worker {self._address} --nthreads 1', and run the command again"
+            ) from None
+
+    def _check_workers(self) -> None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                others = [
+                    worker
+                    for worker, digest in self._client.run(source_digest).items()
+                    if digest != source_digest()
+                ]
+        except (ImportError, AttributeError):
+            others = [self._address]
+        if others:
+            raise InputError(
+                f"A worker at {others[0]} lacks this version of textverdict. Install the same on all."
+            )
+
+
+# The rest runs on the workers.
+
+
+class _Parcel:
+    """A file or folder. It is a class so that Dask does not look inside."""
+
+    def __init__(self, name: str, files: Files) -> None:
+        self._name, self._files = name, files
+
+    def unpack(self, folder: Path) -> Path:
+        for name, content in self._files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        return folder / self._name
+
+
+def _fit(
+    spec: Spec,
+    job: Job,
+    seconds: float,
+    calibration: Calibration | None,
+    threads: int | None,
+    parcels: dict[str, _Parcel],
+) -> TrainedModel:
+    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
+        job = replace(
+            job,
+            time_limit=replace(job.time_limit, deadline=now() + seconds),
+            hardware=Hardware.choose(threads, job.hardware.device),
+        )
+        copies = {
+            name: parcel.unpack(Path(scratch, str(n))) for n, (name, parcel) in enumerate(parcels.items())
+        }
+        with using_copies(copies):
+            trained = fit_model(spec, job, Path(scratch, "model"), calibration)
+        return replace(trained, model=detached(trained.model))
+
+
+def _keep_model(model: Model, threads: int | None) -> Model:
+    return on_hardware(model, threads)
+
+
+def _predict(items: Sequence[Item], explain: bool, model: Model) -> list[Prediction]:
+    with _ONE_AT_A_TIME:
+        return model.predict(items, explain=explain)

@@ -1,0 +1,199 @@
+"""What the report shows beyond the table. None of it chooses anything."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from textverdict.arrays import Flags, Floats
+from textverdict.clock import now
+from textverdict.data.dataset import Item
+from textverdict.data.splits import Split
+from textverdict.evaluation.calibration import lowest_confidence
+from textverdict.evaluation.intervals import Difference, paired_difference, score_intervals
+from textverdict.evaluation.scores import Acceptance, acceptance
+from textverdict.experiment.scoring import Summary
+from textverdict.experiment.study import Contender, Study
+from textverdict.models.catalogue import entry_for
+from textverdict.models.fitting import fit_model
+from textverdict.models.spec import Spec
+from textverdict.runtime.explaining import MOST_OCCLUDED, explain
+from textverdict.runtime.model import manifest_of, scorer_of, unload
+from textverdict.runtime.prediction import Rewiring, WordWeight
+
+FILE = "diagnostics.json"
+_PRECISIONS = (0.9, 0.95, 0.99)
+_MOST_BINS, _FEWEST_IN_A_BIN = 10, 25
+_MISTAKES = 12
+_SHARES_OF_ROWS, _FEWEST_ROWS = (1 / 8, 1 / 4, 1 / 2), 16
+# Of the budget, for the learning curve and again for marking the mistakes' words.
+_SHARE_OF_BUDGET, _MOST_SECONDS = 0.012, 20.0
+_CHARACTERS_TO_DRAW = (40, 130)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    text: str
+    aspect: list[int] | None
+    label: str
+    predicted: str
+    confidence: float
+    words: tuple[WordWeight, ...]
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    model: str
+    points: list[list[float]]  # training examples, validation score
+    last_doubling: Difference
+
+
+@dataclass(frozen=True)
+class Automation:
+    """A threshold that validation rows chose for the `wanted` precision, and what it gives on test rows."""
+
+    wanted: float
+    reached: Acceptance | None
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """All but `intervals`, `learning_curve` and `rewiring` are of the recommended model."""
+
+    intervals: dict[str, list[float]]
+    calibration: list[list[float]]  # mean confidence, share right
+    automation: list[Automation]
+    learning_curve: LearningCurve | None
+    mistakes: list[Mistake]
+    rewiring: Rewiring | None
+    command: str
+
+
+def diagnose(
+    study: Study, summary: Summary, best: Contender, curve: LearningCurve | None, command: str
+) -> Diagnostics:
+    # Models that share a test set repeat its rows, so the first speaks for them.
+    folds = range(1 if study.design == "shared-test" else len(study.splits))
+    trials, calibration = [best.trials[fold] for fold in folds], best.trials[0].calibration
+    chances = [
+        trial.test_probabilities[: rows.examples] for trial, rows in zip(trials, summary.tests, strict=False)
+    ]
+    confidence = np.concatenate([t.calibration.confidence(c) for t, c in zip(trials, chances, strict=True)])
+    answers = summary.test_answers(best.trials)
+    right = answers.right[0]
+
+    validation = np.concatenate([trial.trained.validation_probabilities for trial in best.trials])
+    validated = summary.validation_answers(best.trials).right[0]
+    thresholds = (lowest_confidence(calibration.confidence(validation), validated, p) for p in _PRECISIONS)
+    intervals = score_intervals(
+        [summary.test_answers(c.trials) for c in study.done], study.metric, study.options.seed
+    )
+
+    asked = [
+        (trial, item)
+        for trial, rows in zip(trials, summary.tests, strict=False)
+        for item in _examples(rows.items())
+    ]
+    worst = [n for n in np.argsort(-confidence, kind="stable").tolist() if not right[n]][:_MISTAKES]
+    deadline, mistakes = now() + max(_seconds(study), 1.0), []
+    seconds_each = MOST_OCCLUDED / (best.trials[0].record.texts_per_second or 1)
+    for number in worst:
+        (trial, item), gold, given = asked[number], answers.gold[number], answers.predicted[0, number]
+        # Of a set of labels, one that was wrongly given, or else one that was missed.
+        label = int(np.argmax(2 * (given & ~gold) + (gold & ~given)))
+        affordable = now() + seconds_each < deadline and label < len(study.labels)
+        mistakes.append(
+            Mistake(
+                item.text,
+                [item.aspects[0].start, item.aspects[0].end] if item.aspects else None,
+                _names(gold, answers.labels),
+                _names(given, answers.labels),
+                float(confidence[number]),
+                explain(trial.trained.model, item, label) if affordable else (),
+            )
+        )
+    for trial in trials:
+        unload(trial.trained.model)
+    return Diagnostics(
+        intervals={c.name: list(interval) for c, interval in zip(study.done, intervals, strict=True)},
+        calibration=_bins(confidence, right),
+        automation=[
+            Automation(
+                wanted, None if threshold is None else acceptance(right, confidence >= threshold, threshold)
+            )
+            for wanted, threshold in zip(_PRECISIONS, thresholds, strict=True)
+        ],
+        learning_curve=curve,
+        mistakes=mistakes,
+        rewiring=_rewiring(study, [item for _, item in asked]),
+        command=command,
+    )
+
+
+def learning_curve(study: Study) -> LearningCurve | None:
+    """The best TF-IDF model again, on parts of the first split's training rows, if there is time."""
+    split = study.splits[0]
+    cheap = [c for c in study.done if c.family == "tfidf" and not entry_for(c.spec.name).has_members]
+    sizes = [size for share in _SHARES_OF_ROWS if (size := int(share * len(split.train))) >= _FEWEST_ROWS]
+    if not cheap or not sizes or not split.validation.examples:
+        return None
+    questions = study.job(split, "", {}).questions
+    answers, best = max(
+        ((questions.answered(c.trials[0].trained.validation_decisions), c) for c in cheap),
+        key=lambda pair: pair[0].value(study.metric),
+    )
+    trained = best.trials[0].trained
+    if trained.seconds * sum(_SHARES_OF_ROWS) > min(2 * _seconds(study), study.seconds_left() / 4):
+        return None
+    points, halfway = [], answers
+    with tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
+        for size in sizes:
+            part = split.train.take(range(size))
+            if len(part.labels) > 1:
+                job = study.job(Split(part, split.validation, split.test), "learning curve", {})
+                job = replace(job, needs_extractor=False, workers=None)
+                fitted = fit_model(Spec.parse(trained.model.spec), job, Path(scratch, str(size)))
+                halfway = questions.answered(fitted.validation_decisions)
+                points.append([part.examples, halfway.value(study.metric)])
+    gain = paired_difference(answers, halfway, study.metric, study.options.seed)
+    return (
+        LearningCurve(best.name, [*points, [split.train.examples, answers.value(study.metric)]], gain)
+        if points
+        else None
+    )
+
+
+def _seconds(study: Study) -> float:
+    return min(_SHARE_OF_BUDGET * study.options.budget, _MOST_SECONDS)
+
+
+def _examples(items: Sequence[Item]) -> list[Item]:
+    return [
+        example
+        for item in items
+        for example in ([item] if item.aspects is None else [Item(item.text, (a,)) for a in item.aspects])
+    ]
+
+
+def _names(chosen: Flags, labels: Sequence[str]) -> str:
+    return "; ".join(labels[index] for index in np.flatnonzero(chosen).tolist()) or "no label"
+
+
+def _bins(confidence: Floats, right: Flags) -> list[list[float]]:
+    """Equally many examples in each."""
+    count = min(max(len(right) // _FEWEST_IN_A_BIN, 1), _MOST_BINS)
+    bins = np.array_split(np.argsort(confidence, kind="stable"), count)
+    return [[float(confidence[rows].mean()), float(right[rows].mean())] for rows in bins]
+
+
+def _rewiring(study: Study, items: Sequence[Item]) -> Rewiring | None:
+    shortest, longest = _CHARACTERS_TO_DRAW
+    item = next((item for item in items if shortest <= len(item.text) <= longest), items[0])
+    for model in (contender.trials[0].trained.model for contender in study.done):
+        if manifest_of(model).config.get("network") in ("bert4gcn", "roberta4gcn"):
+            found: Rewiring = scorer_of(model).rewiring(item)  # type: ignore[attr-defined]
+            unload(model)
+            return found
+    return None

@@ -1,0 +1,58 @@
+"""Scoring a saved model on labelled data."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from textverdict.clock import OnProgress, stage_reporter
+from textverdict.data.dataset import Aspect
+from textverdict.data.examples import example_rows
+from textverdict.data.loading import as_dataset
+from textverdict.data.readers import ReadOptions, align_labels
+from textverdict.errors import InputError
+from textverdict.evaluation.extraction import with_extraction
+from textverdict.evaluation.scores import Answers, Scores, acceptance, score
+from textverdict.experiment.request import announce, reading_warnings
+from textverdict.runtime.model import Model, manifest_of, probabilities, was_trained_on
+
+_ROWS_AT_ONCE = 256
+
+
+def evaluate(model: Model, source: Any, reading: ReadOptions, progress: OnProgress | None = None) -> Scores:
+    """Of a corpus that comes with a test part, that part is scored."""
+    manifest = manifest_of(model)
+    data = as_dataset(source, replace(reading, task=reading.task or model.task, remembered=manifest.columns))
+    data = data.test or data
+    if data.task != model.task:
+        raise InputError(
+            f"{data.source.name} is {data.task} data, and the model is for the {model.task} task."
+        )
+    if not data.examples:
+        raise InputError(f"{data.source.name} has no labelled examples. To label texts, use predict.")
+    data = align_labels(data, model.labels)
+    seen, warnings = was_trained_on(model, data.texts), reading_warnings([data])
+    if seen.any():
+        warnings.append(
+            f"The model was trained on {seen.sum():,} of these {len(data):,} texts, which flatters it."
+        )
+    announce([data], warnings)
+
+    items, report, parts = data.items(), stage_reporter(progress, "scoring"), []
+    found: list[list[Aspect]] = []
+    for start in range(0, len(items), _ROWS_AT_ONCE):
+        parts.append(probabilities(model, items[start : start + _ROWS_AT_ONCE]))
+        if model.task == "aspect":
+            predictions = model.predict(data.texts[start : start + _ROWS_AT_ONCE])
+            found += ([Aspect(a.start, a.end, a.label) for a in p.aspects or ()] for p in predictions)
+        report(min((start + _ROWS_AT_ONCE) / len(items), 1.0))
+    chances, calibration = np.concatenate(parts), manifest.calibration
+    answers = Answers.blank(data, model.labels).answered(calibration.decide(chances))
+    scores = score(answers, seen[example_rows(data)])
+    if model.task == "aspect":
+        scores = with_extraction(scores, [(data, found)])
+    if calibration.accept_from is None:
+        return scores
+    return replace(
+        scores, accepted=acceptance(answers.right[0], calibration.accepts(chances), calibration.accept_from)
+    )

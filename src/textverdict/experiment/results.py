@@ -1,0 +1,105 @@
+"""What a run reports. Field names are the keys of `--json` and `results.json`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from textverdict.data.dataset import Task
+from textverdict.data.splits import Design
+from textverdict.evaluation.intervals import Difference
+from textverdict.evaluation.scores import Metric, Scores
+from textverdict.evaluation.verdict import Verdict
+from textverdict.models.catalogue import Family
+from textverdict.models.contract import TrainingRecord
+from textverdict.runtime.model import Model
+
+SCHEMA_VERSION = 1
+Status = Literal["done", "skipped", "failed"]
+
+
+@dataclass(frozen=True)
+class Fold:
+    validation: Scores | None
+    test: Scores
+    train_seconds: float
+    training: TrainingRecord
+    replay: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One model. With folds, `validation` and `test` cover them all and the rest describes the first."""
+
+    name: str
+    family: Family
+    status: Status
+    reason: str | None
+    validation: Scores | None
+    test: Scores | None
+    train_seconds: float | None
+    texts_per_second: float | None
+    training: TrainingRecord | None
+    replay: str | None
+    size_bytes: int | None = None
+    folds: tuple[Fold, ...] | None = None
+    # The standard deviation of the folds' test scores.
+    spread: float | None = None
+    versus_baseline: Difference | None = None
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    name: str
+    task: Task
+    language: str
+    label_counts: dict[str, int]
+    # In examples. With folds, `train` is the first fold's, and the others count each row once.
+    train: int
+    validation: int
+    test: int
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    design: Design
+    folds: int
+    seed: int
+    budget_seconds: float | None
+    seconds: float
+    threads: int
+    # How the scores came about, and which model was saved.
+    notes: tuple[str, ...]
+    interrupted: bool
+    fingerprint: str
+    outputs: tuple[str, ...]
+    textverdict_version: str
+    baseline: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Outcome:
+    schema_version: int
+    metric: Metric
+    data: DataSummary
+    run: Run
+    _model: Model | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def model(self) -> Model:
+        """The model that was saved."""
+        assert self._model is not None, "results read from JSON alone have no model"
+        return self._model
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainResult(_Outcome, Result):
+    """What `train` returns."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(_Outcome):
+    """What `compare` returns."""
+
+    recommended: str
+    verdict: Verdict
+    models: tuple[Result, ...]

@@ -1,0 +1,172 @@
+"""One trial: a model trained on one split, timed and run on the test rows. Finished trials are stored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Lock
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from textverdict.arrays import Floats, Integers
+from textverdict.clock import now
+from textverdict.data.dataset import Aspect, Item
+from textverdict.evaluation.calibration import Calibration
+from textverdict.models.contract import Job
+from textverdict.models.fitting import TrainedModel, fit_model, store_trained, stored_trained
+from textverdict.models.spec import Spec
+from textverdict.runtime.combined import combine
+from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.model import Model, extract_aspects, manifest_of, probabilities, unload
+from textverdict.storage.manifest import read_manifest
+from textverdict.storage.output import remove, whole_file
+from textverdict.storage.scratch import seconds_kept, store_arrays, stored_arrays
+
+RECORD, PLAN = "trial.safetensors", "plan.txt"
+_TRAINED, _MODEL, _SCRATCH = "trained.safetensors", "model", "scratch"
+_FEWEST_TEST_ROWS = 200
+_TIMING_SECONDS, _FEWEST_TIMED, _MOST_TIMED = 0.3, 32, 4096
+# While a cluster fits several models, this machine still times and scores one at a time.
+THIS_MACHINE = Lock()
+
+
+@dataclass(frozen=True)
+class Record:
+    planned: str  # the SPEC that the fit started from
+    train_seconds: float  # with its members'
+    seconds: float  # all that the trial took of the budget
+    texts_per_second: float | None
+    size_bytes: int
+    test_rows: int  # how many of the first test rows were scored
+
+
+@dataclass(frozen=True)
+class Trial:
+    record: Record
+    trained: TrainedModel
+    test_probabilities: Floats
+    # For aspects, those that the model found: (aspects, 4) of row, start, end and label.
+    found_in_validation: Integers
+    found_in_test: Integers
+
+    @property
+    def calibration(self) -> Calibration:
+        return manifest_of(self.trained.model).calibration
+
+    def aspects(self, found: Integers, rows: int) -> list[list[Aspect]]:
+        """One of its two arrays, for the first `rows` rows."""
+        by_row: list[list[Aspect]] = [[] for _ in range(rows)]
+        for row, start, end, label in found[found[:, 0] < rows].tolist():
+            by_row[row].append(Aspect(start, end, self.trained.model.labels[label]))
+        return by_row
+
+
+def run_trial(
+    spec: Spec, job: Job, test: Sequence[Item], folder: Path, earlier: Mapping[str, Trial], *, timed: bool
+) -> Trial:
+    """`test` holds no labels. `earlier` are the other models' trials on this split."""
+    started = now() - seconds_kept(folder / _SCRATCH)
+    with whole_file(folder / PLAN) as draft:
+        draft.write_text(str(spec), "utf-8", "surrogatepass")
+    remove(folder / _MODEL)
+    trained = fit_model(spec, replace(job, scratch=folder / _SCRATCH), folder / _MODEL)
+    model, members = trained.model, [earlier[name] for name in trained.members]
+    validation = job.validation.items()
+    with THIS_MACHINE:
+        speed = _texts_per_second(model, validation or job.train.items()) if timed else None
+        if members:
+            # Its members have answered already, and a text's answer never depends on its companions.
+            rows = min(len(test), *(member.record.test_rows for member in members))
+            manifest = manifest_of(model)
+            answers = manifest.calibration.probabilities(
+                combine(manifest.config, [m.test_probabilities[:rows] for m in members])
+            )
+        else:
+            rows, answers = _answer_in_time(model, test, job.time_limit.test_seconds)
+        arrays: dict[str, Any] = {
+            "test_probabilities": answers,
+            "found_in_validation": _found(model, validation, trained.validation_probabilities),
+            "found_in_test": _found(model, test[:rows], answers),
+        }
+        unload(model)
+    record = Record(
+        planned=str(spec),
+        train_seconds=trained.seconds + sum(member.record.train_seconds for member in members),
+        seconds=now() - started,
+        texts_per_second=speed,
+        size_bytes=sum(path.stat().st_size for path in (folder / _MODEL).rglob("*") if path.is_file()),
+        test_rows=rows,
+    )
+    store_trained(trained, folder / _TRAINED)
+    # The record comes last: with it, the trial counts as finished.
+    store_arrays(folder / RECORD, arrays, record)
+    remove(folder / _SCRATCH)
+    return Trial(record, trained, **arrays)
+
+
+def stored_trial(folder: Path, hardware: Hardware) -> Trial | None:
+    if not (folder / RECORD).exists():
+        return None
+    arrays, record = stored_arrays(folder / RECORD, Record)
+    model = Model(folder / _MODEL, read_manifest(folder / _MODEL), hardware)
+    return Trial(record, stored_trained(folder / _TRAINED, model), **arrays)
+
+
+def begun_trial(folder: Path) -> tuple[Spec, float] | None:
+    """Of a trial that has saved some of its work: what it was training, and the seconds that were saved."""
+    seconds = seconds_kept(folder / _SCRATCH)
+    return (Spec.parse((folder / PLAN).read_text("utf-8", "surrogatepass")), seconds) if seconds else None
+
+
+def _found(model: Model, items: Sequence[Item], chances: Floats) -> Integers:
+    """`chances` rate the items' own aspects, which need no second rating if they are found."""
+    if model.task != "aspect":
+        return np.zeros((0, 4), dtype=np.int64)
+    given = ((item.text, aspect) for item in items for aspect in item.aspects or ())
+    labels = dict(zip(given, chances.argmax(axis=1).tolist(), strict=True))
+    found: list[Item] = []
+    for some, rated in extract_aspects(model, [item.text for item in items]):
+        found += some
+        new = (
+            some
+            if rated
+            else [Item(i.text, tuple(a for a in i.aspects or () if (i.text, a) not in labels)) for i in some]
+        )
+        best = (rated.logits if rated else probabilities(model, new)).argmax(axis=1).tolist()
+        labels.update(
+            zip(((item.text, aspect) for item in new for aspect in item.aspects or ()), best, strict=True)
+        )
+    rows = [
+        (row, a.start, a.end, labels[item.text, a])
+        for row, item in enumerate(found)
+        for a in item.aspects or ()
+    ]
+    return np.array(rows, dtype=np.int64).reshape(-1, 4)
+
+
+def _texts_per_second(model: Model, items: Sequence[Item]) -> float:
+    """On ever more texts, until that takes long enough to time."""
+    count = _FEWEST_TIMED
+    while True:
+        sample = [items[index % len(items)] for index in range(count)]
+        started = perf_counter()
+        probabilities(model, sample)
+        seconds = perf_counter() - started
+        if seconds >= _TIMING_SECONDS or count >= _MOST_TIMED:
+            return count / seconds
+        count = min(int(count * max(2, min(8, 1.3 * _TIMING_SECONDS / seconds))), _MOST_TIMED)
+
+
+def _answer_in_time(model: Model, items: Sequence[Item], seconds: float) -> tuple[int, Floats]:
+    started, done = now(), min(_FEWEST_TEST_ROWS, len(items))
+    parts = [probabilities(model, items[:done])]
+    while done < len(items):
+        spent = max(now() - started, 1e-6)
+        # At most doubling, as the pace so far is only a guide.
+        more = int(min(done, len(items) - done, (seconds - spent) * done / spent))
+        if more < min(16, len(items) - done):
+            break
+        parts.append(probabilities(model, items[done : done + more]))
+        done += more
+    return done, np.concatenate(parts)

@@ -1,1 +1,0 @@
-"""One aspect network per file."""

@@ -1,0 +1,67 @@
+"""Settings that aspect networks share. The ones that a network inherits say which parts it is given."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from textverdict.models.neural.aspects.word_vectors import FROM_ENCODER
+from textverdict.models.neural.training.recipe import EncoderRecipe, Recipe
+from textverdict.models.settings import Settings, setting
+
+ROBERTA = "FacebookAI/roberta-base"
+
+
+@dataclass(frozen=True)
+class AspectRecipe(Recipe):
+    max_length: int = setting(
+        128, "tokens, or words without an encoder; a longer text is cropped around the aspect", low=16
+    )
+    lowercase: bool = setting(True, "lower-case the text")
+
+
+@dataclass(frozen=True)
+class WithWordVectors(Settings):
+    word_vectors: str = setting(
+        FROM_ENCODER, "encoder, a spaCy pipeline with vectors, or a GloVe, word2vec or fastText text file"
+    )
+    encoder: str | None = setting(None, "a Hugging Face id or a folder; auto goes by language and budget")
+
+
+@dataclass(frozen=True)
+class WithParser(Settings):
+    parser: str | None = setting(
+        None, "a spaCy pipeline's name or folder, or none to link each word to its neighbours"
+    )
+
+
+@dataclass(frozen=True)
+class PlainAdam(AspectRecipe):
+    """Adam at a constant rate, with no decay and no clipping."""
+
+    optimiser: Literal["adamw", "adam", "adamax"] = "adam"
+    schedule: Literal["linear", "constant"] = "constant"
+    weight_decay: float = 0.0
+    clip: float = 0.0
+
+
+@dataclass(frozen=True)
+class RecipeG(PlainAdam):
+    """ABSA-PyTorch's recipe for networks on GloVe."""
+
+    epochs: int | None = 20
+    batch_size: int | None = 64
+    weight_decay: float = 0.01
+    patience: int = 5
+    max_length: int = 85
+
+
+@dataclass(frozen=True)
+class RecipeB(RecipeG, EncoderRecipe):
+    """ABSA-PyTorch's recipe for networks on BERT."""
+
+    batch_size: int | None = 16
+    rate: float = 2e-5
+
+
+def reads_an_encoder(settings: AspectRecipe) -> bool:
+    """To fine-tune it, or only for its word vectors."""
+    return isinstance(settings, EncoderRecipe) or getattr(settings, "word_vectors", None) == FROM_ENCODER

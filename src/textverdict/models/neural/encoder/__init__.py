@@ -1,0 +1,1 @@
+"""This package loads pretrained encoders and runs them without padding."""

@@ -1,0 +1,98 @@
+"""Which encoder to use where the user names none: by language, text length and the time at hand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from textverdict.data.examples import example_rows
+from textverdict.models.contract import Job
+from textverdict.models.neural.machine import Machine
+
+# The share of the plain product rate that a whole pass reaches, on the cautious side.
+_EFFICIENCY = 0.65
+_LONG_TEXT_TOKENS = 128
+_ROWS_ALWAYS_READ = 10_000
+
+
+@dataclass(frozen=True)
+class EncoderSize:
+    name: str
+    depth: int
+    width: int
+
+    def forward_seconds(self, tokens: float, machine: Machine) -> float:
+        """For one text: twelve weights per squared width in each layer, and attention over its tokens."""
+        operations = 2 * self.depth * tokens * (12 * self.width**2 + 2 * tokens * self.width)
+        return operations / (machine.product_rate() * _EFFICIENCY * (0.6 if machine.bfloat16 else 1))
+
+    def scoring_seconds(self, tokens: float, threads: int) -> float:
+        """Saved models run in float32 or better, and most of them on the CPU."""
+        return self.forward_seconds(tokens, Machine(torch.device("cpu"), False, threads))
+
+    @property
+    def saving_seconds(self) -> float:
+        return 1.5 + 1.6e-7 * 12 * self.depth * self.width**2
+
+
+_MINILM = EncoderSize("sentence-transformers/all-MiniLM-L6-v2", 6, 384)
+_E5_SMALL = EncoderSize("intfloat/e5-small-v2", 12, 384)
+_MULTILINGUAL_MINILM = EncoderSize("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384)
+# Smallest first.
+_ENGLISH = (_MINILM, _E5_SMALL, EncoderSize("google-bert/bert-base-uncased", 12, 768))
+# A tagger gains from seeing capitals.
+_ENGLISH_TAGGERS = (*_ENGLISH[:-1], EncoderSize("FacebookAI/roberta-base", 12, 768))
+_CHINESE = (_MULTILINGUAL_MINILM, EncoderSize("google-bert/bert-base-chinese", 12, 768))
+_OTHER = (_MULTILINGUAL_MINILM, EncoderSize("google-bert/bert-base-multilingual-cased", 12, 768))
+
+
+def guess_tokens(job: Job, limit: int) -> float:
+    """The mean length of an input, before there is a tokenizer to ask."""
+    characters = np.array([len(text) for text in job.train.texts])[example_rows(job.train)]
+    per_token = 3.8 if job.language.spaced else 1.1
+    return float(np.minimum(characters / per_token + 4, limit).mean())
+
+
+def has_long_texts(job: Job) -> bool:
+    """Such texts are not for MiniLM, which learnt from sentences where E5 learnt from passages."""
+    return guess_tokens(job, 512) > _LONG_TEXT_TOKENS
+
+
+def rows_within_reach(job: Job, size: EncoderSize, limit: int) -> int | None:
+    """About three times what the allowance can train on. Tokenising more would only cost time and memory."""
+    if not job.time_limit.limited or job.train.examples <= _ROWS_ALWAYS_READ:
+        return None
+    forward = size.forward_seconds(guess_tokens(job, limit), Machine.of(job.hardware))
+    return max(_ROWS_ALWAYS_READ, int(job.time_limit.seconds_left() / forward))
+
+
+def frozen_encoder(job: Job) -> str:
+    if not job.language.english:
+        return _MULTILINGUAL_MINILM.name
+    return (_E5_SMALL if has_long_texts(job) else _MINILM).name
+
+
+def encoder_to_fine_tune(job: Job, epochs: float, limit: int, *, for_tagging: bool = False) -> str:
+    """The largest that the allowance can train for `epochs`, or else the smallest."""
+    english: Sequence[EncoderSize] = _ENGLISH_TAGGERS if for_tagging else _ENGLISH
+    if job.train.task != "aspect" and has_long_texts(job):
+        english = [size for size in english if size != _MINILM]
+    sizes: Sequence[EncoderSize] = (
+        english if job.language.english else _CHINESE if job.language.code == "zh" else _OTHER
+    )
+    if not job.time_limit.limited:
+        return sizes[-1].name
+    machine, tokens = Machine.of(job.hardware), guess_tokens(job, limit)
+    for size in reversed(sizes):
+        scoring = size.scoring_seconds(tokens, machine.threads)
+        training = (
+            epochs
+            * (3 * job.train.examples + job.validation.examples)
+            * size.forward_seconds(tokens, machine)
+        )
+        if training + size.saving_seconds + job.validation.examples * scoring <= job.time_limit.seconds_left(
+            scoring
+        ):
+            return size.name
+    return sizes[0].name

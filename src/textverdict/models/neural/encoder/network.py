@@ -1,0 +1,252 @@
+"""One encoder for every network: tokens in, states out, with no padding in between."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal, cast
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from textverdict.errors import InputError, UnavailableError
+from textverdict.models.neural.encoder.attention import AllAtOnce, Attention, TextByText, attend_to_all
+from textverdict.models.neural.encoder.packed import PackedPass, UsedRows, can_pack, first_position
+from textverdict.runtime.hub import EncoderFiles, fetch_encoder
+from textverdict.runtime.tokens import EncoderTokenizer, Tokens
+
+# The direction of the last layer's mean, or its first token through the pretrained pooler, if there is one.
+Pooling = Literal["mean", "first"]
+FOLDER = "encoder"
+# oneDNN compiles a bfloat16 kernel for each new shape, so batches are filled up to a few sizes.
+_BFLOAT16_STEP = 64
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Blocks count from 1. States are packed: (tokens, width)."""
+
+    last: Tensor
+    states: dict[int, Tensor]
+    attention: dict[int, Tensor]  # (texts, longest, longest), averaged over heads
+    starts: Tensor  # (texts,): each text's first row
+    lengths: list[int]
+
+    def at(self, places: Tensor, block: int | None = None) -> Tensor:
+        """(texts, n) places within each text, to (texts, n, width)."""
+        return nn.functional.embedding(
+            self.starts[:, None] + places, self.last if block is None else self.states[block]
+        )
+
+
+class Encoder(nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+        self.width: int = model.config.hidden_size
+        self.depth: int = model.config.num_hidden_layers
+        self.reach: int = getattr(model.config, "max_position_embeddings", 512) - first_position(model.config)
+        self._packed = PackedPass(model) if can_pack(model.config) else None
+        self._has_segments = getattr(model.config, "type_vocab_size", 0) > 1
+
+    @classmethod
+    def load(cls, folder: Path) -> "Encoder":
+        with _reading(folder) as transformers:
+            model = transformers.AutoModel.from_pretrained(
+                folder,
+                dtype=torch.float32,
+                attn_implementation="eager",
+                local_files_only=True,
+                trust_remote_code=False,
+            )
+        return cls(model).eval()
+
+    def save(self, folder: Path) -> None:
+        """As transformers saves it, so that other tools can use the fine-tuned encoder."""
+        self.model.save_pretrained(folder / FOLDER)
+
+    def forward(
+        self, texts: Sequence[Tokens], *, states_of: Collection[int] = (), attention_of: Collection[int] = ()
+    ) -> Encoded:
+        return self._encode(texts, states_of, attention_of, first_only=False)
+
+    def pool(self, texts: Sequence[Tokens], pooling: Pooling) -> Tensor:
+        """(texts, width)"""
+        encoded = self._encode(texts, (), (), first_only=pooling == "first")
+        if pooling == "first":
+            return self.pooler(encoded.last)
+        lengths = torch.tensor(encoded.lengths, device=encoded.last.device)
+        owners = torch.repeat_interleave(lengths, output_size=len(encoded.last))
+        return _unit_size(encoded.last.new_zeros(len(texts), self.width).index_add(0, owners, encoded.last))
+
+    def pooler(self, first_states: Tensor) -> Tensor:
+        dense = getattr(getattr(self.model, "pooler", None), "dense", None)
+        return first_states if dense is None else torch.tanh(dense(first_states))
+
+    def pool_one(self, ids: Tensor, pooling: Pooling | Literal["none"]) -> Tensor:
+        """(tokens,) to (1, width) or (tokens, width), in operations that a trace holds for any length."""
+        if self._packed is None:
+            states = self.model(input_ids=ids[None]).last_hidden_state[0]
+        else:
+            states = self._packed.embed(ids, torch.ones_like(ids).cumsum(0) - 1, ids[:1] * 0)
+            for block in self._packed.blocks:
+                only = slice(1) if block is self._packed.blocks[-1] and pooling == "first" else None
+                states = self._packed.block(block, states, attend_to_all, only=only)[0]
+        if pooling == "none":
+            return cast(Tensor, states)
+        return self.pooler(states[:1]) if pooling == "first" else _unit_size(states.mean(0, keepdim=True))
+
+    def freeze(self, blocks: int) -> None:
+        """Stop training the embeddings and the lowest `blocks` blocks."""
+        if blocks > self.depth:
+            raise InputError(f"freeze={blocks} is more than the encoder's {self.depth} layers.")
+        if blocks:
+            stack = next(
+                m for m in self.model.modules() if isinstance(m, nn.ModuleList) and len(m) == self.depth
+            )
+            for module in (
+                getattr(self.model, "embeddings", self.model.get_input_embeddings()),
+                *stack[:blocks],
+            ):
+                module.requires_grad_(False)
+
+    @contextmanager
+    def training_only(self, ids: Iterable[int]) -> Iterator[None]:
+        """Within the block, the encoder knows no tokens but these."""
+        if self._packed is None:
+            yield
+            return
+        table = self.model.get_input_embeddings()
+        used = UsedRows(table, torch.tensor(sorted({0, *ids}), device=table.weight.device))
+        self.model.set_input_embeddings(used)
+        try:
+            yield
+        finally:
+            table.weight.data[used.rows] = used.weight.data
+            self.model.set_input_embeddings(table)
+
+    def _encode(
+        self,
+        texts: Sequence[Tokens],
+        states_of: Collection[int],
+        attention_of: Collection[int],
+        first_only: bool,
+    ) -> Encoded:
+        """With `first_only`, `last` has just each text's first token."""
+        device = self.model.device
+        lengths = [len(text) for text in texts]
+        sizes = torch.tensor(lengths, device=device)
+        starts = sizes.cumsum(0) - sizes
+        if self._packed is None:
+            last, states, weights = self._padded(texts, states_of, attention_of)
+            return Encoded(last[starts] if first_only else last, states, weights, starts, lengths)
+
+        real = sum(lengths)
+        if device.type == "cpu" and torch.is_autocast_enabled("cpu") and real % _BFLOAT16_STEP:
+            texts = [*texts, Tokens([0] * min(-real % _BFLOAT16_STEP, self.reach))]
+        all_lengths = [len(text) for text in texts]
+        attention: Attention = (
+            TextByText(all_lengths) if device.type == "cpu" else AllAtOnce(all_lengths, device)
+        )
+        columns = ((text.ids for text in texts), map(range, all_lengths), map(self._segments, texts))
+        hidden = self._packed.embed(
+            *(torch.tensor(list(chain(*column)), device=device) for column in columns)
+        )
+        states, weights = {}, {}
+        for number, block in enumerate(self._packed.blocks, 1):
+            only = starts if first_only and number == self.depth else None
+            hidden, mean = self._packed.block(
+                block, hidden, attention, weigh=number in attention_of, only=only
+            )
+            if number in states_of:
+                states[number] = hidden[:real]
+            if mean is not None:
+                weights[number] = mean[: len(lengths), : max(lengths), : max(lengths)]
+        return Encoded(hidden[:real], states, weights, starts, lengths)
+
+    def _padded(
+        self, texts: Sequence[Tokens], states_of: Collection[int], attention_of: Collection[int]
+    ) -> tuple[Tensor, dict[int, Tensor], dict[int, Tensor]]:
+        """Other architectures take their ordinary forward pass, and their states are packed afterwards."""
+
+        def padded(rows: Iterable[list[int]], filler: int = 0) -> Tensor:
+            return nn.utils.rnn.pad_sequence(list(map(torch.tensor, rows)), True, filler).to(
+                self.model.device
+            )
+
+        mask = padded([1] * len(text) for text in texts)
+        output = self.model(
+            input_ids=padded((text.ids for text in texts), self.model.config.pad_token_id or 0),
+            attention_mask=mask,
+            output_hidden_states=bool(states_of),
+            output_attentions=bool(attention_of),
+            **({"token_type_ids": padded(map(self._segments, texts))} if self._has_segments else {}),
+        )
+        states = {number: output.hidden_states[number][mask > 0] for number in states_of}
+        weights = {number: output.attentions[number - 1].detach().float().mean(1) for number in attention_of}
+        return output.last_hidden_state[mask > 0], states, weights
+
+    def _segments(self, text: Tokens) -> list[int]:
+        first = text.second_segment if self._has_segments and text.second_segment else len(text)
+        return [0] * first + [1] * (len(text) - first)
+
+
+def _unit_size(vectors: Tensor) -> Tensor:
+    """Scaled so that the entries' mean square is one."""
+    return vectors / (vectors * vectors).mean(1, keepdim=True).sqrt()
+
+
+def require_encoder(name: str) -> EncoderFiles:
+    """Get the encoder and its code now, so that neither a fault nor a slow import waits for training."""
+    files = fetch_encoder(name)
+    config = _read_config(files)
+    with _reading(files.folder) as transformers:
+        if config.is_encoder_decoder:
+            raise ValueError("it has a decoder too")
+        transformers.MODEL_MAPPING[type(config)]
+    load_tokenizer(files)
+    return files
+
+
+def depth_and_width(files: EncoderFiles) -> tuple[int, int]:
+    """Without loading the weights."""
+    config = _read_config(files)
+    return config.num_hidden_layers, config.hidden_size
+
+
+def _read_config(files: EncoderFiles) -> Any:
+    with _reading(files.folder) as transformers:
+        return transformers.AutoConfig.from_pretrained(
+            files.folder, local_files_only=True, trust_remote_code=False
+        )
+
+
+def load_tokenizer(files: EncoderFiles) -> EncoderTokenizer:
+    with _reading(files.folder) as transformers:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            files.folder, local_files_only=True, trust_remote_code=False
+        )
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ValueError("it has no vocabulary")
+        return EncoderTokenizer(
+            Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), tokenizer.unk_token_id
+        )
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[Any]:
+    """transformers, which takes seconds to import, with its notes and bars silenced."""
+    import transformers
+    from safetensors import SafetensorError
+
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        yield transformers
+    except (OSError, ValueError, KeyError, AttributeError, ImportError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UnavailableError(
+            f"{folder} cannot be used as an encoder ({cause}). Name a BERT-like model."
+        ) from error

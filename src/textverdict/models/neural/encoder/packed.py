@@ -1,0 +1,143 @@
+"""The forward pass of BERT and its close kin, on a batch packed into one sequence with no padding.
+
+transformers loads, owns and saves the layers; this only calls them. Doing so here, and not through
+its forward pass, lets the last block skip the tokens that nobody reads, makes dropout cheap, and
+gives the exporter a graph with no masks in it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from textverdict.models.neural.encoder.attention import Attention
+from textverdict.models.neural.encoder.dropout import dropout, dropout_mask
+
+Layer = Callable[[Tensor], Tensor]
+
+# Where each family keeps the members of `Block`.
+_BERT = attrgetter(
+    *(f"attention.self.{name}" for name in ("query", "key", "value")),
+    "attention.output.dense",
+    "attention.output.LayerNorm",
+    "intermediate.dense",
+    "intermediate.intermediate_act_fn",
+    "output.dense",
+    "output.LayerNorm",
+)
+_DISTILBERT = attrgetter(
+    *(f"attention.{name}_lin" for name in ("q", "k", "v", "out")),
+    "sa_layer_norm",
+    "ffn.lin1",
+    "ffn.activation",
+    "ffn.lin2",
+    "output_layer_norm",
+)
+FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert")
+
+
+@dataclass(frozen=True)
+class Block:
+    query: Layer
+    key: Layer
+    value: Layer
+    attended: Layer
+    attended_norm: Layer
+    widen: Layer
+    activation: Layer
+    narrow: Layer
+    output_norm: Layer
+
+
+def can_pack(config: Any) -> bool:
+    absolute = getattr(config, "position_embedding_type", "absolute") == "absolute"
+    return config.model_type in FAMILIES and absolute and not getattr(config, "is_decoder", False)
+
+
+def first_position(config: Any) -> int:
+    """RoBERTa's kin count positions from after the padding token."""
+    return (
+        int(config.pad_token_id) + 1
+        if config.model_type in ("roberta", "xlm-roberta", "camembert", "mpnet")
+        else 0
+    )
+
+
+class PackedPass:
+    def __init__(self, model: Any) -> None:
+        config = model.config
+        self._model = model
+        self._heads: int = config.num_attention_heads
+        self._head_width: int = config.hidden_size // self._heads
+        if config.model_type == "distilbert":
+            self.blocks = [Block(*_DISTILBERT(layer)) for layer in model.transformer.layer]
+            self._rate, self._attention_rate, self._attended_rate = (
+                config.dropout,
+                config.attention_dropout,
+                0.0,
+            )
+        else:
+            self.blocks = [Block(*_BERT(layer)) for layer in model.encoder.layer]
+            self._rate = self._attended_rate = config.hidden_dropout_prob
+            self._attention_rate = config.attention_probs_dropout_prob
+
+    def embed(self, ids: Tensor, positions: Tensor, segments: Tensor) -> Tensor:
+        """(tokens,) each, to (tokens, width)."""
+        tables = self._model.embeddings
+        states = tables.word_embeddings(ids) + tables.position_embeddings(
+            positions + first_position(self._model.config)
+        )
+        if hasattr(tables, "token_type_embeddings"):
+            states = states + tables.token_type_embeddings(segments)
+        return dropout(tables.LayerNorm(states), self._rate, self._model.training)
+
+    def block(
+        self,
+        block: Block,
+        states: Tensor,
+        attention: Attention,
+        *,
+        weigh: bool = False,
+        only: Tensor | slice | None = None,
+    ) -> tuple[Tensor, Tensor | None]:
+        """With `only`, the three quarters of a block that follow attention run on those rows alone."""
+        query, key, value = (
+            layer(states).view(-1, self._heads, self._head_width)
+            for layer in (block.query, block.key, block.value)
+        )
+        attended, weights = attention(query, key, value, self._attention_rate * self._model.training, weigh)
+        attended = attended.reshape(-1, self._heads * self._head_width)
+        if only is not None:
+            attended, states = attended[only], states[only]
+        states = block.attended_norm(self._add(states, block.attended(attended), self._attended_rate))
+        change = block.narrow(block.activation(block.widen(states)))
+        return block.output_norm(self._add(states, change, self._rate)), weights
+
+    def _add(self, states: Tensor, change: Tensor, rate: float) -> Tensor:
+        if not self._model.training or not rate:
+            return states + change
+        return torch.addcmul(states, change, dropout_mask(tuple(change.shape), rate, change))
+
+
+class UsedRows(nn.Module):
+    """Stands in for an embedding table during training, with just the rows that the data uses.
+
+    The others would get no gradient, yet in a small encoder they are most of the optimiser's work.
+    """
+
+    rows: Tensor
+    places: Tensor
+
+    def __init__(self, table: nn.Embedding, rows: Tensor) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(table.weight.detach()[rows], requires_grad=table.weight.requires_grad)
+        places = torch.full((table.num_embeddings,), len(rows), device=rows.device)  # Any other row fails.
+        places[rows] = torch.arange(len(rows), device=rows.device)
+        self.register_buffer("rows", rows, persistent=False)
+        self.register_buffer("places", places, persistent=False)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return nn.functional.embedding(self.places[ids], self.weight)

@@ -1,0 +1,1 @@
+"""This package exports encoders to ONNX, in float32 or int8."""

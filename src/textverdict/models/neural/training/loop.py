@@ -1,0 +1,150 @@
+"""The one training loop."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Generic, Literal, TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from textverdict.arrays import Floats
+from textverdict.clock import now
+from textverdict.errors import InputError
+from textverdict.models.contract import Job, TrainingRecord
+from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.training.checkpoints import Checkpoints, LoopState
+from textverdict.models.neural.training.pacing import Pacing
+from textverdict.models.neural.training.recipe import Recipe, rate_factor, warmup_steps, with_warmup_steps
+from textverdict.models.neural.training.step import E, TrainingStep
+from textverdict.models.neural.training.validation import Validator
+from textverdict.runtime.allocator import keeping_freed_memory
+
+R = TypeVar("R", bound=Recipe)
+_FEWEST_STEPS_TO_PLAN_AGAIN = 8
+
+
+@dataclass(frozen=True)
+class TimeReserve:
+    """What the allowance must still cover once training ends."""
+
+    seconds: float
+    seconds_per_test_example: float
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[R]):
+    recipe: R  # with the steps fixed, where the budget changed them
+    training: TrainingRecord
+    # The kept weights' float32 logits on the first validation examples, where the loop has them.
+    validation_logits: Floats
+
+
+def train_network(
+    network: nn.Module,
+    train: Sequence[E],
+    validation: Sequence[E],
+    recipe: R,
+    job: Job,
+    machine: Machine,
+    afterwards: TimeReserve,
+    sampled_from: int | None = None,
+) -> Outcome[R]:
+    """`network` maps a list of examples to logits, and is left with the weights to keep.
+
+    Where `train` is a sample, the epochs that are reported are passes over all `sampled_from` examples.
+    """
+    whole = sampled_from or len(train)
+    batch_size = recipe.batch_size or 32
+    per_epoch = math.ceil(len(train) / batch_size)
+    wanted = recipe.steps or (recipe.epochs or 1) * per_epoch
+    pacing = Pacing(train, len(validation), batch_size, wanted, job.time_limit.fewest_epochs)
+
+    def seconds_left() -> float:
+        return job.time_limit.seconds_left(afterwards.seconds_per_test_example) - afterwards.seconds
+
+    def plan() -> LoopState:
+        if not job.time_limit.limited or recipe.steps:
+            return LoopState(wanted, 0.0)
+        # Steps at a rate of zero change no weight.
+        step = partial(TrainingStep(network, train, recipe, job, machine), rate_factor=0.0)
+        seconds = pacing.time_a_step(step, _batches(len(train), batch_size, 0), seconds_left())
+        return LoopState(pacing.first_plan(seconds, seconds_left()), seconds)
+
+    def validator_for(steps: int) -> Validator[E]:
+        return Validator(network, validation[: pacing.validated_examples(steps)], recipe, job, machine)
+
+    with keeping_freed_memory():
+        checkpoints = Checkpoints(job.scratch, recipe, machine)
+        place = checkpoints.place or plan()
+        if place.rising is None:
+            place.rising = warmup_steps(recipe, place.steps)
+        # A process's first steps are its slowest, so the plan is made again from a settled pace. Until the
+        # rate peaks and the first epoch ends, nothing depends on the number of steps to come.
+        plan_again_at = min(place.rising, per_epoch - 1) if place.step_seconds else 0
+        timings: list[float] = []
+        validator = validator_for(place.steps)
+
+        torch.manual_seed(job.seed)
+        stepper = TrainingStep(network, train, recipe, job, machine)
+        checkpoints.restore(network, stepper.optimiser, validator)
+        cut_off: Literal["budget", "patience"] | None = None
+        for batch in islice(_batches(len(train), batch_size, job.seed), place.step, None):
+            started = now()
+            schedule = with_warmup_steps(recipe, place.steps, place.rising)
+            place.losses.append(stepper(batch, rate_factor(schedule, place.step, place.steps)))
+            step = place.step = place.step + 1
+            if not math.isfinite(place.losses[-1]):
+                raise InputError(f"Training diverged at step {step}. Lower rate or encoder_rate.")
+            place.seen += len(batch)
+            if step <= plan_again_at:
+                timings.append(pacing.for_average_batch(now() - started, batch))
+            if step == plan_again_at and len(timings) >= _FEWEST_STEPS_TO_PLAN_AGAIN:
+                place.step_seconds = float(np.mean(timings[len(timings) // 2 :]))
+                affordable = pacing.affordable_steps(place.step_seconds, seconds_left(), step)
+                place.steps = max(affordable, place.rising + 1)
+                validator = validator_for(place.steps)
+            last_step = min(recipe.stop_after or place.steps, place.steps)
+            job.progress(step / last_step)
+            if step < last_step and seconds_left() < place.step_seconds * pacing.validation_steps(
+                place.steps
+            ):
+                last_step, cut_off, recipe = step, "budget", replace(recipe, stop_after=step)
+            if step >= last_step or step % per_epoch == 0:
+                validator.validate(place.seen / whole, float(np.mean(place.losses)), final=step >= last_step)
+                place.losses = []
+                if step >= last_step:
+                    break
+                if validator.out_of_patience:
+                    cut_off = "patience"
+                    break
+            checkpoints.save_if_due(place, network, stepper.optimiser, validator)
+    recipe = with_warmup_steps(recipe, place.steps, place.rising)
+    logits = validator.keep(prefer_best=recipe.checkpoint == "best" or cut_off == "patience")
+    epochs, encoder = _in_hundredths(place.seen / whole), getattr(recipe, "encoder", None)
+    return Outcome(
+        replace(recipe, steps=place.steps) if place.steps < wanted else recipe,
+        TrainingRecord(
+            encoder,
+            epochs,
+            place.seen,
+            cut_off or ("budget" if place.steps < wanted else "finished"),
+            validator.history.curve or None,
+        ),
+        logits[:0] if machine.bfloat16 else logits,
+    )
+
+
+def _in_hundredths(epochs: float) -> float:
+    """A small part of a large file is not rounded to nothing."""
+    return round(epochs, 2) or float(f"{epochs:.1g}")
+
+
+def _batches(examples: int, size: int, seed: int) -> Iterator[list[int]]:
+    random = np.random.default_rng(seed)
+    while True:
+        order = random.permutation(examples).tolist()
+        yield from (order[start : start + size] for start in range(0, examples, size))

@@ -1,0 +1,98 @@
+"""The settings of the training loop, and the optimiser and schedule that they describe."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, TypeVar
+
+import torch
+from torch import nn
+
+from textverdict.models.neural.encoder.network import Encoder
+from textverdict.models.settings import Settings, setting
+
+R = TypeVar("R", bound="Recipe")
+_BASE_WIDTH = 768
+
+
+@dataclass(frozen=True)
+class Recipe(Settings):
+    # adamw always spares biases and the encoder's own LayerNorms.
+    decays_new_norms: ClassVar[bool] = True
+
+    epochs: int | None = setting(None, "passes over the training rows", low=1)
+    steps: int | None = setting(
+        None, "the length of the schedule, in place of epochs; a budget sets it", low=1
+    )
+    stop_after: int | None = setting(
+        None, "the step to stop at, where time ran out before the schedule did", low=1
+    )
+    batch_size: int | None = setting(32, "examples per step", low=1, search=[16, 32])
+    rate: float = setting(1e-3, "peak learning rate of the new layers", low=0, search=(1e-4, 5e-3))
+    optimiser: Literal["adamw", "adam", "adamax"] = setting(
+        "adamw", "adamw decays the weights; adam and adamax add L2 to the gradient"
+    )
+    weight_decay: float = setting(0.01, "strength of the decay", low=0)
+    epsilon: float = setting(1e-8, "the optimiser's guard against division by zero", low=0)
+    schedule: Literal["linear", "constant"] = setting("linear", "linear falls to zero at the last step")
+    warmup: float = setting(0.1, "share of a linear schedule spent rising", low=0, high=1)
+    clip: float = setting(1.0, "largest norm of the gradient; 0 for none", low=0)
+    patience: int = setting(0, "stop after this many epochs without a gain; 0 for never", low=0)
+    least_gain: float = setting(0.0, "what counts as a gain in validation score", low=0, high=1)
+    checkpoint: Literal["last", "best"] = setting(
+        "last", "last keeps the end of training, unless an earlier epoch validates clearly better"
+    )
+    save_every: float = setting(60.0, "seconds between the saves that a killed run resumes from", low=0)
+    class_weights: bool | None = setting(
+        None, "weigh rare labels more; auto does where the metric is macro_f1"
+    )
+
+
+@dataclass(frozen=True)
+class EncoderRecipe(Recipe):
+    encoder: str | None = setting(None, "a Hugging Face id or a folder; auto goes by language and budget")
+    encoder_rate: float | None = setting(
+        None, "peak learning rate of the encoder; auto is higher for narrow ones", low=0, search=(1e-5, 2e-4)
+    )
+    freeze: int = setting(0, "how many of the encoder's lowest layers stay as they are", low=0)
+
+
+def usual_encoder_rate(width: int, base_rate: float = 2e-5) -> float:
+    """Narrow encoders need larger steps than the base size that recipes are written for."""
+    return float(f"{base_rate * min(max(_BASE_WIDTH / width, 1) ** 2, 15):.2g}")
+
+
+def make_optimiser(network: nn.Module, encoder: Encoder | None, recipe: Recipe) -> torch.optim.Optimizer:
+    pretrained = set(encoder.parameters()) if encoder else set()
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, weights in network.named_parameters():
+        if weights.requires_grad:
+            is_encoder = weights in pretrained
+            rate = getattr(recipe, "encoder_rate", None) if is_encoder else recipe.rate
+            spared_norm = weights.ndim == 1 and (is_encoder or not recipe.decays_new_norms)
+            exempt = recipe.optimiser == "adamw" and ("bias" in name or spared_norm)
+            groups.setdefault((rate or 0.0, 0.0 if exempt else recipe.weight_decay), []).append(weights)
+    options = [
+        {"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()
+    ]
+    if recipe.optimiser == "adamax":
+        return torch.optim.Adamax(options, eps=recipe.epsilon)
+    kind = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
+    return kind(options, eps=recipe.epsilon, fused=True)
+
+
+def warmup_steps(recipe: Recipe, steps: int) -> int:
+    return int(recipe.warmup * steps)
+
+
+def with_warmup_steps(recipe: R, steps: int, rising: int) -> R:
+    """`recipe` with the warm-up that takes `rising` of `steps`, in digits that a replay can spell."""
+    if recipe.schedule == "constant" or warmup_steps(recipe, steps) == rising:
+        return recipe
+    return replace(recipe, warmup=round((rising + 0.5) / steps, len(str(steps)) + 1))
+
+
+def rate_factor(recipe: Recipe, step: int, steps: int) -> float:
+    """For the step that follows `step` finished ones. Neither end of the schedule wastes a step at zero."""
+    if recipe.schedule == "constant":
+        return 1.0
+    rising = warmup_steps(recipe, steps)
+    return (step + 1) / (rising + 1) if step < rising else (steps - step) / max(steps - rising, 1)

@@ -1,0 +1,117 @@
+"""One step of training, and a network's answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence, Sized
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from textverdict.arrays import Floats
+from textverdict.models.contract import Job
+from textverdict.models.neural.encoder.network import Encoder
+from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.training.recipe import Recipe, make_optimiser
+
+# An example as a network takes it. Its length is its cost, in tokens or words.
+E = TypeVar("E", bound=Sized)
+
+# More tokens at once make a CPU no faster.
+CPU_TOKENS, _GPU_TOKENS = 2048, 32768
+# What training keeps of a token, per layer and unit of width: about twenty float32 tensors, twice for safety.
+_BYTES_KEPT = 160
+
+
+class MultiExampleNetwork(nn.Module, ABC, Generic[E]):
+    """A network for which one input holds any number of the data's examples."""
+
+    @abstractmethod
+    def loss(self, examples: Sequence[E], targets: Tensor, weights: Tensor) -> Tensor:
+        """Summed over the inputs. `targets` and `weights` cover all training examples."""
+
+    @abstractmethod
+    def logits(self, examples: Sequence[E]) -> Floats:
+        """(the data's first examples, labels)"""
+
+
+class TrainingStep(Generic[E]):
+    def __init__(
+        self, network: nn.Module, examples: Sequence[E], recipe: Recipe, job: Job, machine: Machine
+    ) -> None:
+        self._network, self._examples, self._recipe, self._machine = network, examples, recipe, machine
+        encoder = encoder_of(network)
+        self.optimiser = make_optimiser(network, encoder, recipe)
+        self._peak_rates = [group["lr"] for group in self.optimiser.param_groups]
+        self._multilabel = job.multilabel
+        self._targets = torch.tensor(job.targets, dtype=torch.float32, device=machine.device)
+        self._weights = torch.tensor(
+            job.example_weights(recipe.class_weights), dtype=torch.float32, device=machine.device
+        )
+        self._tokens = _GPU_TOKENS if machine.device.type == "cuda" else CPU_TOKENS
+        if encoder:
+            self._tokens = min(
+                self._tokens, machine.free_memory() // (_BYTES_KEPT * encoder.depth * encoder.width)
+            )
+
+    def __call__(self, batch: Sequence[int], rate_factor: float) -> float:
+        """Train on these examples, in parts where they would not fit in memory, and give their mean loss."""
+        self._network.train()
+        total = torch.zeros((), device=self._machine.device)
+        for part in parts_by_length(self._examples, batch, self._tokens):
+            with self._machine.autocast():
+                loss = self._loss(part) / len(batch)
+            loss.backward()  # type: ignore[no-untyped-call]
+            total += loss.detach()
+        if self._recipe.clip:
+            nn.utils.clip_grad_norm_(self._network.parameters(), self._recipe.clip)
+        for group, peak in zip(self.optimiser.param_groups, self._peak_rates, strict=True):
+            group["lr"] = peak * rate_factor
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        return float(total)
+
+    def _loss(self, part: list[int]) -> Tensor:
+        examples = [self._examples[index] for index in part]
+        if isinstance(self._network, MultiExampleNetwork):
+            return self._network.loss(examples, self._targets, self._weights)
+        logits, targets = self._network(examples).float(), self._targets[part]
+        if self._multilabel:
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
+        else:
+            smoothing = getattr(self._recipe, "label_smoothing", 0.0)
+            losses = functional.cross_entropy(logits, targets, reduction="none", label_smoothing=smoothing)
+        return (losses * self._weights[part]).sum()
+
+
+def encoder_of(network: nn.Module) -> Encoder | None:
+    return next((module for module in network.modules() if isinstance(module, Encoder)), None)
+
+
+def parts_by_length(examples: Sequence[Sized], chosen: Sequence[int], most: int) -> Iterator[list[int]]:
+    """`chosen` in order of length, cut into parts of about equal size that stay near `most` tokens."""
+    order = sorted(chosen, key=lambda index: len(examples[index]))
+    ends = np.cumsum([len(examples[index]) for index in order])
+    parts = -(-int(ends[-1]) // max(most, 1)) if order else 0
+    for indices in np.split(
+        np.array(order), np.searchsorted(ends, [ends[-1] * n / parts for n in range(1, parts)], "right")
+    ):
+        if len(indices):
+            yield indices.tolist()
+
+
+def network_outputs(network: nn.Module, examples: Sequence[E], width: int) -> Floats:
+    """(examples, width), in the examples' order."""
+    if isinstance(network, MultiExampleNetwork):
+        return network.logits(examples)
+    network.eval()
+    outputs = np.empty((len(examples), width), dtype=np.float32)
+    with torch.no_grad():
+        for part in parts_by_length(examples, range(len(examples)), CPU_TOKENS):
+            outputs[part] = network([examples[index] for index in part]).float().cpu().numpy()
+    return outputs
+
+
+def trained_weights(network: nn.Module) -> dict[str, Tensor]:
+    return {name: weights.detach() for name, weights in network.named_parameters() if weights.requires_grad}

@@ -1,0 +1,55 @@
+"""Running a model that is made of other models."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textverdict.arrays import Flags, Floats
+from textverdict.data.dataset import Item
+from textverdict.evaluation.calibration import Calibration, to_logits
+from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.model import Model, manifest_of, run
+from textverdict.runtime.scorers import Output
+from textverdict.storage.manifest import read_manifest
+
+
+def member_folder(folder: Path, index: int) -> Path:
+    return folder / "members" / str(index)
+
+
+def unsure(config: dict[str, Any], first: Floats) -> Flags:
+    """The texts that go on past the first member: in a stack, all of them."""
+    if config["ask_below"] is None:
+        return np.ones(len(first), dtype=bool)
+    return np.asarray(Calibration(config["multilabel"]).confidence(first) < config["ask_below"])
+
+
+def combine(config: dict[str, Any], members: Sequence[Floats]) -> Floats:
+    """The members' probabilities, each (texts, labels), to logits."""
+    logits = [to_logits(probabilities, config["multilabel"]) for probabilities in members]
+    pooled = sum(weight * member for weight, member in zip(config["weights"], logits, strict=True))
+    return np.where(unsure(config, members[0])[:, None], pooled, logits[0])
+
+
+class CombinedScorer:
+    def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
+        folders = (member_folder(folder, index) for index in range(len(config["weights"])))
+        self._members = [Model(path, read_manifest(path), hardware) for path in folders]
+        self._config = config
+
+    def score(self, items: Sequence[Item]) -> Output:
+        first, *rest = self._members
+        output = run(first, items)
+        answers, truncated = (
+            [manifest_of(first).calibration.probabilities(output.logits)],
+            output.truncated.copy(),
+        )
+        asked = np.flatnonzero(unsure(self._config, answers[0]))
+        for member in rest:
+            output = run(member, [items[index] for index in asked.tolist()])
+            answers.append(answers[0].copy())
+            answers[-1][asked] = manifest_of(member).calibration.probabilities(output.logits)
+            truncated[asked] |= output.truncated
+        return Output(combine(self._config, answers), truncated)

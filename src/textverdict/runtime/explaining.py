@@ -1,0 +1,105 @@
+"""The words that mattered: exactly for a linear model, and by leaving words out for the rest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from textverdict.arrays import Floats
+from textverdict.data.dataset import Aspect, Item
+from textverdict.language.words import Span, word_spans
+from textverdict.runtime.attribution import word_shares
+from textverdict.runtime.model import Model, manifest_of, run, scorer_of
+from textverdict.runtime.prediction import AspectPrediction, Prediction, WordWeight
+from textverdict.runtime.scorers import LinearScorer
+from textverdict.runtime.tags import words_within
+
+_WORDS_NAMED = 10
+# Each word left out costs a pass. A longer text is narrowed down first, to its stretches that matter most.
+MOST_OCCLUDED = 40
+_STRETCHES, _STRETCHES_KEPT = 16, 4
+
+
+def explained(model: Model, text: str, prediction: Prediction) -> Prediction:
+    if prediction.aspects is None:
+        return replace(prediction, explanation=explain(model, Item(text), _likeliest(prediction)))
+    rewiring = getattr(scorer_of(model), "rewiring", lambda item: None)
+    aspects = []
+    for aspect in prediction.aspects:
+        item = Item(text, (Aspect(aspect.start, aspect.end),))
+        aspects.append(
+            replace(aspect, explanation=explain(model, item, _likeliest(aspect)), graph=rewiring(item))
+        )
+    return replace(prediction, aspects=tuple(aspects))
+
+
+def explain(model: Model, item: Item, label: int) -> tuple[WordWeight, ...]:
+    """The weightiest words, from the most in favour of `label` to the most against it."""
+    words, weights = word_weights(model, item, label)
+    weightiest = np.argsort(-np.abs(weights), kind="stable")[:_WORDS_NAMED].tolist()
+    return tuple(
+        WordWeight(item.text[slice(*words[n])], words[n][0], words[n][1], round(float(weights[n]), 4))
+        for n in sorted(weightiest, key=lambda n: -weights[n])
+        if round(weights[n], 4)
+    )
+
+
+def word_weights(model: Model, item: Item, label: int) -> tuple[list[Span], Floats]:
+    """`item` has one aspect, or is for a text model."""
+    words = word_spans(
+        item.text, [edge for aspect in item.aspects or () for edge in (aspect.start, aspect.end)]
+    )
+    scorer, calibration = scorer_of(model), manifest_of(model).calibration
+    if not words:
+        return words, np.zeros(0)
+    if not isinstance(scorer, LinearScorer):
+        return words, calibration.scale * _occlusion(model, item, words, label)
+    columns = scorer.head.weights
+    # One label among several wins by its lead over the others.
+    others = (
+        0 if calibration.multilabel else (columns.sum(axis=1) - columns[:, label]) / (columns.shape[1] - 1)
+    )
+    return words, calibration.scale * word_shares(scorer.features, columns[:, label] - others, item, words)
+
+
+def _likeliest(prediction: Prediction | AspectPrediction) -> int:
+    return int(np.argmax(list((prediction.probabilities or {}).values())))
+
+
+def _occlusion(model: Model, item: Item, words: Sequence[Span], label: int) -> Floats:
+    """How far the label's log-odds fall without each word."""
+
+    def falls(groups: Sequence[Sequence[int]]) -> Floats:
+        items = [item, *(without(item, (words[group[0]][0], words[group[-1]][1])) for group in groups)]
+        calibration, odds = manifest_of(model).calibration, run(model, items).logits.astype(float)
+        if not calibration.multilabel:
+            odds -= (
+                np.logaddexp.reduce(calibration.scale * np.delete(odds, label, axis=1), axis=1)[:, None]
+                / calibration.scale
+            )
+        return np.asarray(odds[0, label] - odds[1:, label])
+
+    chosen = list(range(len(words)))
+    if item.aspects:
+        own, reach = words_within(words, (item.aspects[0].start, item.aspects[0].end)), MOST_OCCLUDED // 2
+        chosen = [*chosen[: own.start][-reach:], *chosen[own.stop :][:reach]]
+    while len(chosen) > MOST_OCCLUDED:
+        cuts = {*range(0, len(chosen), -(-len(chosen) // _STRETCHES)), len(chosen)}
+        cuts |= {place for place in range(1, len(chosen)) if chosen[place] > chosen[place - 1] + 1}
+        stretches = [chosen[start:end] for start, end in pairwise(sorted(cuts))]
+        kept = np.argsort(-np.abs(falls(stretches)), kind="stable")[:_STRETCHES_KEPT]
+        chosen = [word for stretch in sorted(kept.tolist()) for word in stretches[stretch]]
+    weights = np.zeros(len(words))
+    weights[chosen] = falls([[word] for word in chosen])
+    return weights
+
+
+def without(item: Item, span: Span) -> Item:
+    start, end = span
+    if item.text[start - 1 : start] in ("", " ") and item.text[end : end + 1] == " ":
+        end += 1
+    aspects = item.aspects and tuple(
+        Aspect(a.start - (end - start), a.end - (end - start)) if a.start >= end else a for a in item.aspects
+    )
+    return Item(item.text[:start] + item.text[end:], aspects)

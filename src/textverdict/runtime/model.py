@@ -1,0 +1,345 @@
+"""A trained model: a folder of data, and the scorer that its manifest names."""
+
+import logging
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from textverdict.arrays import Flags, Floats
+from textverdict.data.dataset import Aspect, Item, Task
+from textverdict.data.examples import text_hashes
+from textverdict.data.readers import parse_item
+from textverdict.errors import InputError
+from textverdict.evaluation.scores import Scores
+from textverdict.lazy import import_member
+from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.prediction import AspectPrediction, Prediction
+from textverdict.runtime.scorers import Extractor, Output, Scorer
+from textverdict.storage.card import model_card
+from textverdict.storage.manifest import (
+    CARD,
+    MANIFEST,
+    Finder,
+    Manifest,
+    files_of_model,
+    read_manifest,
+    store_manifest,
+    verify_files,
+)
+from textverdict.storage.output import claim, recover, remove
+
+MODEL_FOLDER = "model"  # within the output of compare
+EXTRACTOR_FOLDER = "finder"
+SEEN_FILE = "training-hashes.safetensors"
+# The keys are written into manifests, so they stay for good; the code behind them may move.
+SCORERS = {
+    "constant": "runtime.scorers:ConstantScorer",
+    "linear": "runtime.scorers:LinearScorer",
+    "trees": "runtime.trees:TreeScorer",
+    "onnx": "runtime.scorers:OnnxScorer",
+    "span": "runtime.span_scorer:SpanScorer",
+    "combined": "runtime.combined:CombinedScorer",
+    "aspect-network": "models.neural.aspects.scorer:AspectScorer",
+}
+_EXTRACTORS = {"span": SCORERS["span"], "words": "runtime.word_extractor:WordExtractor"}
+_SAMPLES = (
+    Item("The screen is lovely, but it arrived late.", (Aspect(4, 10),)),
+    Item("Service was slow and nobody said sorry.", (Aspect(0, 7),)),
+)
+_DRIFT_TO_WARN = 0.02
+_ITEMS_AT_ONCE, _TEXTS_TO_SEARCH_AT_ONCE = 4096, 256
+
+log = logging.getLogger(__name__)
+
+
+class Model:
+    """Use `textverdict.load`, `train` or `compare` to get one."""
+
+    # In place of the parser that was saved with it.
+    _parser: str | None = None
+
+    def __init__(self, folder: Path, manifest: Manifest, hardware: Hardware) -> None:
+        self._folder, self._manifest, self._hardware = folder, manifest, hardware
+
+    def __repr__(self) -> str:
+        return f"Model({self.spec!r}, task={self.task!r}, labels={len(self.labels)})"
+
+    @property
+    def spec(self) -> str:
+        return self._manifest.spec
+
+    @property
+    def task(self) -> Task:
+        return self._manifest.task
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._manifest.labels
+
+    def predict(self, inputs: Iterable[Any], *, explain: bool = False) -> list[Prediction]:
+        """One prediction per input, in order. An input is a text or `{"text": ..., "aspects": [...]}`.
+
+        An aspect model finds the aspects of an input that names none. `explain` adds the words that mattered.
+        """
+        if isinstance(inputs, str | dict):
+            raise InputError("predict takes a list of inputs. Put the single one in a list: predict([text]).")
+        items = [self._as_asked(value) for value in inputs]
+        asked = [item for item in items if item is not None]
+        predictions = self._rate_aspects(asked) if self.task == "aspect" else self._answers(run(self, asked))
+        if explain:
+            from textverdict.runtime.explaining import explained
+
+            predictions = [explained(self, item.text, p) for item, p in zip(asked, predictions, strict=True)]
+        answers = iter(predictions)
+        return [Prediction() if item is None else next(answers) for item in items]
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model folder. Another model that is there stays unless `overwrite`."""
+        with claim(Path(path)) as output:
+            if output.written_files() and not overwrite:
+                if (output.path / MANIFEST).exists() and read_manifest(output.path) == self._manifest:
+                    return
+                raise InputError(
+                    f"{path} holds another model or run. Pass overwrite=True, or choose another path."
+                )
+            with output.staging() as draft:
+                export(self, draft)
+            remove(output.work)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """scikit-learn and joblib pickle estimators, and the folder may not be there when they come back."""
+        names = verify_files(self._folder, self._manifest) + [CARD] * (self._folder / CARD).is_file()
+        files = {name: (self._folder / name).read_bytes() for name in names}
+        return {
+            "manifest": self._manifest,
+            "hardware": self._hardware,
+            "parser": self._parser,
+            "files": files,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._manifest, self._hardware, self._parser = state["manifest"], state["hardware"], state["parser"]
+        self._folder = _own_folder(self)
+        for name, content in state["files"].items():
+            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._folder / name).write_bytes(content)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        config = self._manifest.config | ({"other_parser": self._parser} if self._parser else {})
+        return cast(Scorer, self._open(SCORERS.get(self._manifest.scorer), self._folder, config))
+
+    @cached_property
+    def _extractor(self) -> Extractor:
+        finder = self._manifest.finder
+        assert finder is not None, "only a model that is never handed over lacks one"
+        if finder.kind == "own":
+            return cast(Extractor, self._scorer)
+        return cast(
+            Extractor,
+            self._open(_EXTRACTORS.get(finder.kind), self._folder / EXTRACTOR_FOLDER, finder.config),
+        )
+
+    def _open(self, member: str | None, folder: Path, config: dict[str, Any]) -> object:
+        if member is None:
+            raise InputError(
+                f"{self._folder} was saved by a newer textverdict, with a new kind of model. Upgrade."
+            )
+        return import_member(member, f"Running {self.spec.split(',')[0]}")(folder, config, self._hardware)
+
+    def _as_asked(self, value: Any) -> Item | None:
+        """None where there is no text."""
+        if value is None or (isinstance(value, float) and np.isnan(value)):
+            return None
+        item = value if isinstance(value, Item) else parse_item(value)
+        if not item.text or item.text.isspace():
+            return None
+        return item if self.task == "aspect" or item.aspects is None else Item(item.text)
+
+    def _rate_aspects(self, items: Sequence[Item]) -> list[Prediction]:
+        given = iter(self._answers(run(self, [item for item in items if item.aspects])))
+        found = self._find_and_rate([item.text for item in items if item.aspects is None])
+        return [next(found) if item.aspects is None else _gather_aspects(item, given) for item in items]
+
+    def _find_and_rate(self, texts: Sequence[str]) -> Iterator[Prediction]:
+        for items, rated in extract_aspects(self, texts):
+            answers = iter(self._answers(rated or run(self, items)))
+            yield from (_gather_aspects(item, answers) for item in items)
+
+    def _answers(self, output: Output) -> list[Prediction]:
+        """One per example."""
+        calibration, labels = self._manifest.calibration, self.labels
+        probabilities = calibration.probabilities(output.logits)
+        answers = [
+            Prediction(
+                confidence=confidence, probabilities=dict(zip(labels, row, strict=True)), truncated=truncated
+            )
+            for confidence, row, truncated in zip(
+                calibration.confidence(probabilities).tolist(),
+                probabilities.tolist(),
+                output.truncated.tolist(),
+                strict=True,
+            )
+        ]
+        if calibration.multilabel:
+            for answer, chosen in zip(answers, calibration.decide(probabilities), strict=True):
+                answer.labels = tuple(labels[index] for index in np.flatnonzero(chosen))
+        else:
+            for answer, best in zip(answers, probabilities.argmax(axis=1).tolist(), strict=True):
+                answer.label = labels[best]
+        if calibration.precision is not None:
+            for answer, accepted in zip(answers, calibration.accepts(probabilities).tolist(), strict=True):
+                answer.accepted = accepted
+        return answers
+
+
+def _gather_aspects(item: Item, answers: Iterable[Prediction]) -> Prediction:
+    pairs = list(zip(item.aspects or (), answers, strict=False))
+    aspects = tuple(
+        AspectPrediction(
+            item.text[span.start : span.end],
+            span.start,
+            span.end,
+            answer.label or "",
+            answer.confidence or 0.0,
+            answer.probabilities or {},
+            answer.accepted,
+        )
+        for span, answer in pairs
+    )
+    return Prediction(aspects=aspects, truncated=any(answer.truncated for _, answer in pairs))
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    device: str = "auto",
+    parser: str | None = None,
+) -> Model:
+    """Open a model folder, or the output of `compare`. It needs no network and runs none of its files.
+
+    `parser` names a spaCy pipeline for a graph model to use in place of its own.
+    """
+    recover(Path(path))
+    model = open_model(Path(path), Hardware.choose(threads, device))
+    if parser and not model._manifest.config.get("parser"):
+        raise InputError(f"{path} uses no parser. Leave out --parser.")
+    model._parser = parser
+    drift = float(np.abs(sample_probabilities(model) - model._manifest.samples).max())
+    if not drift <= _DRIFT_TO_WARN:
+        log.warning(
+            f"{path} gives probabilities up to {drift:.2f} away from those it gave when it was saved. "
+            f"{'That parser' if parser else 'This CPU or library version'} computes differently; "
+            "check the model with evaluate."
+        )
+    return model
+
+
+# The rest is for textverdict's own workflows. As functions, they stay off the public class.
+
+
+def open_model(folder: Path, hardware: Hardware) -> Model:
+    """Its files are checked now, and its scorer is loaded when first needed."""
+    if not (folder / MANIFEST).exists() and (folder / MODEL_FOLDER / MANIFEST).exists():
+        folder = folder / MODEL_FOLDER
+    manifest = read_manifest(folder)
+    verify_files(folder, manifest)
+    return Model(folder.absolute(), manifest, hardware)
+
+
+def files_of(model: Model) -> list[Path]:
+    return files_of_model(model._folder)
+
+
+def manifest_of(model: Model) -> Manifest:
+    return model._manifest
+
+
+def run(model: Model, items: Sequence[Item]) -> Output:
+    parts = [
+        model._scorer.score(items[start : start + _ITEMS_AT_ONCE])
+        for start in range(0, len(items), _ITEMS_AT_ONCE)
+    ]
+    parts = parts or [Output.whole(np.zeros((0, len(model.labels))))]
+    return Output(np.concatenate([p.logits for p in parts]), np.concatenate([p.truncated for p in parts]))
+
+
+def extract_aspects(model: Model, texts: Sequence[str]) -> Iterator[tuple[list[Item], Output | None]]:
+    """Some texts at a time, each with its aspects, and their ratings where finding has given them."""
+    for start in range(0, len(texts), _TEXTS_TO_SEARCH_AT_ONCE):
+        some = texts[start : start + _TEXTS_TO_SEARCH_AT_ONCE]
+        found = model._extractor.find(some)
+        items = [
+            Item(text, tuple(Aspect(*span) for span in spans))
+            for text, spans in zip(some, found.spans, strict=True)
+        ]
+        yield items, found.rated if model._manifest.finder == Finder("own") else None
+
+
+def on_hardware(model: Model, threads: int | None) -> Model:
+    """For a model that has just come from another machine."""
+    model._hardware = Hardware.choose(threads, model._hardware.device)
+    return model
+
+
+def scorer_of(model: Model) -> Scorer:
+    return model._scorer
+
+
+def probabilities(model: Model, items: Sequence[Item]) -> Floats:
+    """(examples, labels)"""
+    return model._manifest.calibration.probabilities(run(model, items).logits)
+
+
+def sample_probabilities(model: Model) -> Floats:
+    aspects = model.task == "aspect"
+    return probabilities(model, [sample if aspects else Item(sample.text) for sample in _SAMPLES])
+
+
+def was_trained_on(model: Model, texts: Sequence[str]) -> Flags:
+    return np.isin(text_hashes(texts), load_file(model._folder / SEEN_FILE)["hashes"])
+
+
+def unload(model: Model) -> None:
+    """Free the scorer's memory. It is loaded again when next needed."""
+    for part in ("_scorer", "_finder"):
+        vars(model).pop(part, None)
+
+
+def copy_files(model: Model, target: Path) -> None:
+    for name in verify_files(model._folder, model._manifest):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(model._folder / name, target / name)
+    store_manifest(target, model._manifest)
+
+
+def export(model: Model, target: Path, scores: Scores | None = None, notes: Sequence[str] = ()) -> None:
+    """The model's files with a card: a new one where there are test `scores`, or else the one that it has."""
+    copy_files(model, target)
+    if scores is None and (model._folder / CARD).is_file():
+        shutil.copyfile(model._folder / CARD, target / CARD)
+    else:
+        (target / CARD).write_text(model_card(model._manifest, scores, notes), "utf-8", "backslashreplace")
+
+
+def detached(model: Model) -> Model:
+    """A copy in a temporary folder that lasts as long as the object does."""
+    copy = Model(model._folder, model._manifest, model._hardware)
+    copy._folder = _own_folder(copy)
+    export(model, copy._folder)
+    return copy
+
+
+def _own_folder(model: Model) -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="textverdict-"))
+    weakref.finalize(model, shutil.rmtree, folder, ignore_errors=True)
+    return folder

@@ -1,0 +1,109 @@
+"""Texts and words to an encoder's tokens."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+TOKENIZER = "tokenizer.json"
+_CHARACTERS_PER_TOKEN = 24
+_UNKNOWN_SHARE_TO_WARN = 0.1
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """One input to an encoder, special tokens included."""
+
+    ids: list[int]
+    second_segment: int | None = None  # where segment 1 starts, if the encoder has one
+    truncated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class EncoderTokenizer:
+    def __init__(self, tokenizer: Tokenizer, unknown: int | None) -> None:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        # "[SEP]" in a user's text is text.
+        tokenizer.encode_special_tokens = True
+        self.backend, self.unknown = tokenizer, unknown
+        self._words: dict[str, list[int]] = {}
+
+        # Each family has its own special tokens; an encoded pair shows where they go.
+        pair = tokenizer.encode("a", "b")
+        first, second = ([i for i, part in enumerate(pair.sequence_ids) if part == side] for side in (0, 1))
+        self.opening: list[int] = pair.ids[: first[0]]
+        self._between: list[int] = pair.ids[first[-1] + 1 : second[0]]
+        self._closing: list[int] = pair.ids[second[-1] + 1 :]
+        self._has_segments = any(pair.type_ids)
+
+    @classmethod
+    def load(cls, folder: Path, unknown: int | None) -> "EncoderTokenizer":
+        return cls(Tokenizer.from_file(str(folder / TOKENIZER)), unknown)
+
+    def save(self, folder: Path) -> None:
+        self.backend.save(str(folder / TOKENIZER), pretty=False)
+
+    @property
+    def specials_in_pair(self) -> int:
+        return len(self.opening) + len(self._between) + len(self._closing)
+
+    @property
+    def mask(self) -> int:
+        """The token that pretraining hid words with, or else the unknown one."""
+        known = (self.backend.token_to_id(name) for name in ("[MASK]", "<mask>"))
+        return next((token for token in known if token is not None), self.unknown or 0)
+
+    def texts(self, texts: Sequence[str], limit: int) -> list[Tokens]:
+        """A text over `limit` tokens keeps its head and its tail, where openings and conclusions are."""
+        room = limit - len(self.opening) - len(self._closing)
+        head, reach = room // 3, room * _CHARACTERS_PER_TOKEN
+        shortened = [text if len(text) <= 2 * reach else f"{text[:reach]} {text[-reach:]}" for text in texts]
+        inputs = []
+        for text, ids in zip(texts, self._encode(shortened), strict=True):
+            kept = ids if len(ids) <= room else ids[:head] + ids[head - room :]
+            inputs.append(Tokens(self.single(kept).ids, truncated=len(ids) > room or len(text) > 2 * reach))
+        return inputs
+
+    def words(self, words: Sequence[str]) -> list[list[int]]:
+        """At least one token per word."""
+        if len(self._words) > 200_000:
+            self._words = {}
+        known = self._words
+        new = [word for word in dict.fromkeys(words) if word not in known]
+        # Byte-level vocabularies tell a word's start by the space before it.
+        for word, ids in zip(new, self._encode([f" {word}" for word in new]), strict=True):
+            known[word] = ids or [self.unknown or 0]
+        return [known[word] for word in words]
+
+    def single(self, ids: list[int]) -> Tokens:
+        return Tokens(self.opening + ids + self._closing)
+
+    def pair(self, first: list[int], second: list[int]) -> Tokens:
+        head = self.opening + first + self._between
+        return Tokens(head + second + self._closing, len(head) if self._has_segments else None)
+
+    def warn_if_foreign(self, inputs: Sequence[Tokens], encoder: str) -> None:
+        unknown = sum(tokens.ids.count(self.unknown) for tokens in inputs) if self.unknown is not None else 0
+        share = unknown / max(
+            sum(len(tokens) - len(self.opening) - len(self._closing) for tokens in inputs), 1
+        )
+        if share >= _UNKNOWN_SHARE_TO_WARN:
+            log.warning(f"{share:.0%} of the text is unknown to {encoder}. Name an encoder for its language.")
+
+    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
+        # The tokenizer refuses lone surrogates, which JSON can carry.
+        valid = [text if text.isascii() else text.encode("utf-8", "replace").decode() for text in texts]
+        return [
+            encoding.ids
+            for start in range(0, len(valid), 512)
+            for encoding in self.backend.encode_batch_fast(
+                valid[start : start + 512], add_special_tokens=False
+            )
+        ]

@@ -1,1 +1,0 @@
-"""From raw reviews to what people praise and fault."""
