@@ -7,7 +7,7 @@ from itertools import product
 
 from textverdict.data.dataset import Aspect, Dataset
 from textverdict.models.catalogue import learner_type
-from textverdict.models.spec import Spec
+from textverdict.models.spec import join_spec
 
 THINGS = ["screen", "battery", "soup", "room", "staff", "price", "bed", "camera"]
 OPINIONS = {
@@ -111,4 +111,4 @@ _QUICK = {
 def quick_spec(name, encoder, **changes):
     settings = {**_QUICK, "encoder": str(encoder), **changes}
     known = {field.name for field in fields(learner_type(name).settings_type)}
-    return str(Spec(name).having({key: str(value) for key, value in settings.items() if key in known}))
+    return join_spec(name, {key: str(value) for key, value in settings.items() if key in known})

@@ -16,7 +16,7 @@ from textverdict.data.examples import one_example_per_row
 from textverdict.language.detect import detect_language
 from textverdict.language.parses import Parser
 from textverdict.models.catalogue import learner_for
-from textverdict.models.contract import Job
+from textverdict.models.contract import Problem
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts, Preprocessor
 from textverdict.models.neural.aspects.word_vectors import TokenVectors
 from textverdict.models.neural.encoder.network import Encoder, load_tokenizer
@@ -127,10 +127,10 @@ def _ours(model: str, encoder_name: str, data: tv.Dataset, batches: Batches, tur
         network.register_forward_pre_hook(
             lambda _, given: AspectBatch(given[0], tokenizer, vectors, machine.device)
         )
-    job = Job(data, data.take([]), data.labels, "accuracy", detect_language(data.texts), 0, HARDWARE)
+    problem = Problem(data, data.take([]), data.labels, "accuracy", detect_language(data.texts))
     with machine.working(), keeping_freed_memory(), encoder.training_only(chain(*(p.ids for p in inputs))):
         # AdamW with clipping, as Trainer has.
-        step = TrainingStep(network, examples, BertSettings(encoder_rate=2e-5), job, machine)
+        step = TrainingStep(network, examples, BertSettings(encoder_rate=2e-5), problem, machine)
         for turn in turns:
             step(batches[turn], 1.0)
 

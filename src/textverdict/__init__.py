@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from textverdict.version import __version__
 
 if TYPE_CHECKING:
-    from textverdict.api import compare, evaluate, inspect, opinions, read, train
+    from textverdict.api import compare, demo, evaluate, inspect, opinions, predict, read, train
     from textverdict.clock import Progress
     from textverdict.data.dataset import Dataset
     from textverdict.errors import InputError
     from textverdict.estimator import TextClassifier
     from textverdict.runtime.model import Model, load
     from textverdict.runtime.prediction import Prediction
+    from textverdict.server import serve
 
 __all__ = [
     "Dataset",
@@ -26,11 +27,14 @@ __all__ = [
     "TextClassifier",
     "__version__",
     "compare",
+    "demo",
     "evaluate",
     "inspect",
     "load",
     "opinions",
+    "predict",
     "read",
+    "serve",
     "train",
 ]
 
@@ -42,6 +46,7 @@ _HOMES = {
     "Progress": "clock",
     "TextClassifier": "estimator",
     "load": "runtime.model",
+    "serve": "server",
 }
 
 

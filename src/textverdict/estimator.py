@@ -8,14 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from textverdict.arrays import Floats
-from textverdict.clock import parse_budget
 from textverdict.data.dataset import Dataset, Item
 from textverdict.errors import InputError
-from textverdict.evaluation.scores import Metric
+from textverdict.evaluation.metrics import Metric
 from textverdict.experiment.fit import fit
-from textverdict.experiment.request import Options
-from textverdict.models.spec import Spec
-from textverdict.runtime.hardware import Hardware
+from textverdict.options.training import TrainOptions
 from textverdict.runtime.model import manifest_of, probabilities
 
 
@@ -57,10 +54,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             data = Dataset("text", texts, list(map(_name, labels.tolist())))
         if len(self.classes_) < 2 or not data.labels:
             raise InputError("There is only one label, so there is nothing to tell apart.")
-        options = Options(
-            "fit", (Spec.parse(self.model),), parse_budget(self.budget), metric=self.metric, seed=self.seed
-        )
-        self.model_ = fit(data, options, Hardware.choose(self.threads, self.device))
+        self.model_ = fit(TrainOptions(data, **self.get_params()))
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -11,7 +11,7 @@ import toy
 import textverdict as tv
 from textverdict import clock
 from textverdict.data import demo
-from textverdict.experiment import trial
+from textverdict.experiment import design, executors, trial
 from textverdict.models.classical.learners import Logistic, NaiveBayes
 from textverdict.runtime.model import manifest_of, was_trained_on
 
@@ -31,9 +31,9 @@ def by_name(comparison):
 @pytest.fixture
 def fits(monkeypatch):
     """The models that are fitted, in order."""
-    fitted, fit_model = [], trial.fit_model
+    fitted, fit_model = [], executors.fit_model
     monkeypatch.setattr(
-        trial, "fit_model", lambda spec, *rest: fitted.append(spec.name) or fit_model(spec, *rest)
+        executors, "fit_model", lambda spec, *rest: fitted.append(spec.name) or fit_model(spec, *rest)
     )
     return fitted
 
@@ -69,7 +69,6 @@ def test_other_test_labels_change_no_choice_and_no_saved_weight(tiny_encoder, mo
 
 def test_out_of_fold_a_folds_labels_change_none_of_its_own_choices(monkeypatch):
     from textverdict.data import splits
-    from textverdict.experiment import request
 
     plan = splits.plan_splits(MESSAGES, folds=3)
     held = set(plan.splits[1].test.texts)
@@ -89,7 +88,7 @@ def test_out_of_fold_a_folds_labels_change_none_of_its_own_choices(monkeypatch):
     )
     folds = []
     for given in (plan, changed):
-        monkeypatch.setattr(request, "plan_splits", lambda *_, given=given, **__: given)
+        monkeypatch.setattr(design, "plan_splits", lambda *_, given=given, **__: given)
         folds.append([result.folds for result in compare(MESSAGES).models[1:]])
     for before, after in zip(*folds, strict=True):
         assert (before[1].replay, before[1].validation) == (after[1].replay, after[1].validation)
@@ -137,7 +136,9 @@ def test_overlap_and_unseen_labels_are_counted_and_told():
 
 def test_a_finished_run_is_reprinted_and_takes_a_baseline_from_its_stored_rows(tmp_path, fits):
     first = compare(test=TEST, out=tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == sorted([*first.run.outputs, "results.json"])
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(
+        [*first.run.outputs, "results.json", ".textverdict"]
+    )
     fits.clear()
     assert compare(test=TEST, out=tmp_path) == first
     results = by_name(compare(test=TEST, out=tmp_path, baseline="logistic"))
@@ -172,7 +173,7 @@ def test_ctrl_c_keeps_what_has_finished_and_the_same_run_resumes(tmp_path, monke
     resumed = compare(test=TEST, out=tmp_path)
     assert fits == ["naive-bayes"]
     assert [result.test for result in resumed.models] == [result.test for result in compare(test=TEST).models]
-    assert not (tmp_path / ".textverdict").exists()
+    assert [path.name for path in (tmp_path / ".textverdict").iterdir()] == ["trials"]
 
 
 def test_a_learner_that_fails_costs_the_others_nothing(monkeypatch):

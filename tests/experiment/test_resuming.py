@@ -8,7 +8,7 @@ import toy
 from safetensors import SafetensorError
 
 import textverdict as tv
-from textverdict.experiment import tuning
+from textverdict.experiment import executors
 from textverdict.models.classical.learners import NaiveBayes
 from textverdict.models.contract import Pruned
 from textverdict.models.neural.training.step import TrainingStep
@@ -59,9 +59,9 @@ def test_training_goes_on_from_its_checkpoint_to_the_same_weights(
 def test_a_search_goes_on_from_its_last_trial_to_the_same_choice(tmp_path, monkeypatch):
     undisturbed = train("text", "naive-bayes", tune=8)
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        counting(patched, tuning, "fit_model", die_at=5)
+        counting(patched, executors, "fit_model", die_at=5)
         train("text", "naive-bayes", tune=8, out=tmp_path)
-    fits = counting(monkeypatch, tuning, "fit_model")
+    fits = counting(monkeypatch, executors, "fit_model")
     assert manifest_of(train("text", "naive-bayes", tune=8, out=tmp_path).model) == manifest_of(
         undisturbed.model
     )
@@ -69,16 +69,16 @@ def test_a_search_goes_on_from_its_last_trial_to_the_same_choice(tmp_path, monke
 
 
 def test_a_search_gives_up_fits_that_fall_behind(tiny_encoder, monkeypatch):
-    given_up, fit_model = [], tuning.fit_model
+    given_up, fit_model = [], executors.fit_model
 
     def noting(*arguments):
         try:
             return fit_model(*arguments)
         except Pruned:
-            given_up.append(arguments[1].prune_below)
+            given_up.append(arguments[2].prune_below)
             raise
 
-    monkeypatch.setattr(tuning, "fit_model", noting)
+    monkeypatch.setattr(executors, "fit_model", noting)
     train("text", f"bert,encoder={tiny_encoder},epochs=3,batch_size=4,pooling=mean,int8=false", tune=6)
     assert given_up
     assert all(given_up)

@@ -43,7 +43,9 @@ def test_a_linear_models_word_weights_add_up_to_its_score(spec, task, before, af
         model
     ).calibration.scale
     lead = logits[0] if task == "multilabel" else logits[0] - logits[1:].mean()
-    assert word_weights(model, item, 0)[1].sum() == pytest.approx(lead, abs=1e-3)
+    assert word_weights(scorer_of(model), manifest_of(model).calibration, item, 0)[1].sum() == pytest.approx(
+        lead, abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from textverdict.data.dataset import Aspect, Dataset, Item
 from textverdict.language.detect import detect_language
 from textverdict.language.tweets import clean_tweet
 from textverdict.models.classical.features import FeatureSettings, fit_features
-from textverdict.models.contract import Job
+from textverdict.models.contract import Context, Problem
 from textverdict.runtime import ngrams
 from textverdict.runtime.hardware import Hardware
 
@@ -31,8 +31,8 @@ def counted(texts, *kind):
 
 
 def fitted(train, **settings):
-    job = Job(train, train.take([]), train.labels, "accuracy", detect_language(train.texts), 0, Hardware(1))
-    return fit_features(FeatureSettings(**settings), job)
+    problem = Problem(train, train.take([]), train.labels, "accuracy", detect_language(train.texts))
+    return fit_features(FeatureSettings(**settings), problem, Context(Hardware(1)))
 
 
 def overlaps(rows):

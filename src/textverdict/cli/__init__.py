@@ -1,4 +1,4 @@
-"""The command line. Each command parses, calls a workflow and prints; all else is imported when it is run."""
+"""Each command of the command line calls its function in `api`, and prints the result."""
 
 import io
 import os
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from textverdict.cli import describing, training, using
+from textverdict.cli import describing, opinions, training, using
 from textverdict.errors import InputError, is_full_disk
 from textverdict.language.printable import printable
 from textverdict.version import __version__
@@ -27,7 +27,7 @@ for command in (
     training.train,
     using.evaluate,
     using.predict,
-    using.opinions,
+    opinions.opinions,
     using.serve,
     describing.models,
 ):

@@ -1,78 +1,41 @@
-"""The commands that only describe: inspect and models."""
+"""These commands only describe: inspect and models."""
 
 import sys
 from dataclasses import fields
 from json import dumps
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
-from textverdict.cli import flags
-from textverdict.cli.feedback import feedback, print_json
+from textverdict import api
+from textverdict.cli.binding import Invocation, Json, command
+from textverdict.cli.feedback import print_json
 from textverdict.errors import UnavailableError
 
 if TYPE_CHECKING:
-    from textverdict.data.readers import ReadOptions
     from textverdict.models.catalogue import Entry
 
 
-@flags.reads_data
-def inspect(
-    reading: "ReadOptions",
-    data: flags.Data,
-    test: Annotated[str | None, Option(metavar="DATA", help="A test set to check against the data.")] = None,
-    rows: Annotated[bool, Option("--rows", help="Print the examples as JSON Lines.")] = False,
-    disputed: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the likely wrong labels to a .csv or .xlsx.")
-    ] = None,
-    overwrite: flags.Overwrite = False,
-    json: flags.Json = False,
-    quiet: flags.Quiet = False,
-    seed: flags.Seed = 0,
-    threads: flags.Threads = None,
-) -> None:
-    """Show what was read from a file, and what is wrong with it."""
-    from textverdict.data.loading import as_dataset
-    from textverdict.data.readers import example_rows
-    from textverdict.experiment import inspect as workflow
-    from textverdict.experiment.request import announce, reading_warnings
+@command(api.inspect)
+def inspect(call: Invocation) -> None:
     from textverdict.report.terminal import Printer
 
-    with feedback(quiet) as progress:
-        if rows:
-            dataset = as_dataset(data, reading)
-            announce([dataset], reading_warnings([dataset]))
-            sys.stdout.writelines(dumps(row) + "\n" for row in example_rows(dataset))
-            return
-        found = workflow.inspect(
-            data,
-            reading,
-            test=test,
-            disputed=disputed,
-            overwrite=overwrite,
-            seed=seed,
-            threads=threads,
-            progress=progress,
-        )
-    if json:
-        print_json(found)
+    found, printer = call.run(api.inspect), Printer()
+    if found.rows is not None:
+        sys.stdout.writelines(dumps(row) + "\n" for row in found.rows)
         return
-    printer = Printer()
-    printer.inspection(found)
-    if disputed:
-        printer.line(
-            f"{found.disputed:,} labels look wrong to models that had not seen them: see {disputed}."
-        )
+    call.show(found, printer.inspection)
+    if (path := call.keywords["disputed"]) and not call.json:
+        printer.line(f"{found.disputed:,} labels look wrong to models that had not seen them: see {path}.")
 
 
 def models(
     name: Annotated[str | None, Argument(metavar="[NAME]", help="Explain this model's settings.")] = None,
-    json: flags.Json = False,
+    json: Json = False,
 ) -> None:
     """List every model, its tasks, its settings and their defaults."""
     from textverdict.models.catalogue import CATALOGUE, entry_for
-    from textverdict.models.settings import spell
+    from textverdict.models.spec import spell
     from textverdict.report.terminal import Printer
 
     described = [_describe(entry) for entry in ([entry_for(name)] if name else CATALOGUE.values())]
@@ -107,7 +70,6 @@ def _describe(entry: "Entry") -> dict[str, Any]:
     except UnavailableError as error:
         return described | {"settings": {}, "unavailable": str(error)}
     settings = {
-        field.name: {"default": field.default, "about": kind.facts(field.name).about}
-        for field in fields(kind)
+        field.name: {"default": field.default, "about": kind.info(field.name).about} for field in fields(kind)
     }
     return described | {"settings": settings, "unavailable": None}

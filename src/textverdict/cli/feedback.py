@@ -20,6 +20,11 @@ def print_json(value: Any) -> None:
     print(json.dumps(to_json(value), indent=1))
 
 
+def tell(message: str, quiet: bool = False) -> None:
+    if not quiet:
+        print(printable(message), file=sys.stderr)
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""

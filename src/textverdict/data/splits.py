@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from textverdict.arrays import Flags, Integers
 from textverdict.data.dataset import Dataset
 from textverdict.data.examples import group_numbers, one_example_per_row
+from textverdict.data.protocol import Design, Protocol
 from textverdict.errors import InputError
-
-Protocol = Literal["grouped", "paper"]
-# One split; K models that each score a fold of the data; or K models that all score one test set.
-Design = Literal["holdout", "out-of-fold", "shared-test"]
 
 SMALL_DATA = 1000
 DEFAULT_FOLDS = 5

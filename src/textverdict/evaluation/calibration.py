@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textverdict.arrays import Flags, Floats, Integers
-from textverdict.evaluation.scores import Metric, metric_from
+from textverdict.evaluation.metrics import Metric
+from textverdict.evaluation.scores import metric_from
 
 _THRESHOLDS = np.linspace(0.04, 0.8, 39)
 _POSITIVES_FOR_OWN_THRESHOLD = 20

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textverdict.arrays import Floats
-from textverdict.evaluation.scores import Answers, Metric, metric_from
+from textverdict.evaluation.metrics import Metric
+from textverdict.evaluation.scores import Answers, metric_from
 
 RESAMPLES = 2000
 _CELLS_AT_ONCE = 4_000_000

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from textverdict.evaluation.intervals import paired_difference
-from textverdict.evaluation.scores import Answers, Metric
+from textverdict.evaluation.metrics import Metric
+from textverdict.evaluation.scores import Answers
 
 LEAST_TOLERANCE = 0.005
 SPEED_TIE = 2.0

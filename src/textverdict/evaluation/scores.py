@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from textverdict.arrays import Flags, Floats, Integers
 from textverdict.data.dataset import Dataset
 from textverdict.data.examples import example_rows, group_numbers, label_matrix
+from textverdict.evaluation.metrics import Metric
 
-Metric = Literal["accuracy", "macro_f1", "micro_f1"]
 SKEW_FOR_MACRO_F1 = 10
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from textverdict.evaluation.intervals import Difference, paired_difference
+from textverdict.evaluation.metrics import METRIC_NAMES, Metric
 from textverdict.evaluation.recommendation import SPEED_TIE
-from textverdict.evaluation.scores import Answers, Metric
+from textverdict.evaluation.scores import Answers
 
 Outcome = Literal["transformer", "tfidf", "unclear", "not-compared"]
-_METRIC_NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1"}
 _LABELS_NAMED = 8
 
 
@@ -87,22 +87,18 @@ def reach_verdict(
     )
 
 
-def metric_name(metric: Metric) -> str:
-    return _METRIC_NAMES[metric]
-
-
 def _comparison(transformer: Entrant, tfidf: Entrant, gap: Difference, metric: Metric) -> str:
     if not gap.clear:
         low, high = (100 * end for end in gap.interval)
         return (
             f"This data cannot tell {transformer.title} and {tfidf.title} apart: the transformer's "
-            f"{metric_name(metric)} differs by {100 * gap.difference:+.1f} points "
+            f"{METRIC_NAMES[metric]} differs by {100 * gap.difference:+.1f} points "
             f"(95% interval {low:+.1f} to {high:+.1f}), and it is {_price(transformer, tfidf)}."
         )
     sign = 100 if gap.interval[0] > 0 else -100
     winner, loser = (transformer, tfidf) if sign > 0 else (tfidf, transformer)
     low, high = sorted(sign * end for end in gap.interval)
-    better = "more accurate" if metric == "accuracy" else f"higher in {metric_name(metric)}"
+    better = "more accurate" if metric == "accuracy" else f"higher in {METRIC_NAMES[metric]}"
     return (
         f"{winner.title[0].upper()}{winner.title[1:]} is {sign * gap.difference:.1f} points {better} than "
         f"{loser.title} (95% interval {low:.1f} to {high:.1f}) and {_price(winner, loser)}."

@@ -23,19 +23,22 @@ from textverdict.clock import now
 from textverdict.data.dataset import Item
 from textverdict.errors import InputError
 from textverdict.evaluation.calibration import Calibration
-from textverdict.models.contract import Job, ignore_progress
-from textverdict.models.fitting import TrainedModel, fit_model
+from textverdict.experiment.executors import Executor
+from textverdict.models.catalogue import entry_for
+from textverdict.models.context import Context, ignore_progress
+from textverdict.models.fitting import fit_model
+from textverdict.models.problem import Problem
 from textverdict.models.spec import Spec
+from textverdict.models.trained import TrainedModel
 from textverdict.paths import local_path, using_copies
 from textverdict.runtime.hardware import Hardware
-from textverdict.runtime.model import Model, copy_files, detached, manifest_of, on_hardware, open_model
+from textverdict.runtime.model import Model, copy_files, detached, on_hardware, open_model
 from textverdict.runtime.prediction import Prediction
 from textverdict.version import source_digest
 
 T = TypeVar("T")
 Files = dict[str, bytes]
 LOCAL = "local"
-_PATH_SETTINGS = ("encoder", "parser", "word_vectors")
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _SETTINGS = {
     # A fit holds the interpreter for long stretches, and its tasks carry their data.
@@ -78,7 +81,9 @@ def connect(address: str, threads: int | None) -> Iterator["Cluster"]:
         yield Cluster(client, address, threads)
 
 
-class Cluster:
+class Cluster(Executor):
+    remote = True
+
     def __init__(self, client: Any, address: str, threads: int | None) -> None:
         self._client, self._address, self._threads = client, address, threads
         self._stopped = Event()
@@ -89,18 +94,29 @@ class Cluster:
         self.slots = len(client.nthreads())
         log.info(f"Using {self.slots} worker{'s' * (self.slots > 1)} of the cluster at {address}.")
 
-    def fit(self, spec: Spec, job: Job, folder: Path, calibration: Calibration | None) -> TrainedModel:
-        names = [value for key, value in spec.given if key in _PATH_SETTINGS and local_path(value).exists()]
-        finders = {name: t for name, t in job.trained.items() if manifest_of(t.model).scorer == "span"}
-        portable = replace(
-            job, progress=ignore_progress, shared={}, trained=finders, scratch=None, workers=None
-        )
+    def fit(
+        self,
+        spec: Spec,
+        problem: Problem,
+        context: Context,
+        folder: Path,
+        calibration: Calibration | None = None,
+    ) -> TrainedModel:
+        # These take less time to fit than to send.
+        if (entry := entry_for(spec.name)).family == "floor" or entry.has_members:
+            return super().fit(spec, problem, context, folder, calibration)
+        extractors = {other: t for other, t in problem.trained.items() if entry_for(other.name).extracts}
+        portable = replace(context, progress=ignore_progress, shared={}, scratch=None)
         # Each machine's clock has its own zero.
-        task = partial(_fit, spec, portable, job.time_limit.deadline - now(), calibration, self._threads)
-        trained: TrainedModel = self._result(self._submit(task, {name: self._files(name) for name in names}))
-        job.progress(1.0)
+        seconds = context.time_limit.deadline - now()
+        task = partial(
+            _fit, spec, replace(problem, trained=extractors), portable, seconds, calibration, self._threads
+        )
+        files = {name: self._files(name) for name in spec.paths() if local_path(name).exists()}
+        trained: TrainedModel = self._result(self._submit(task, files))
+        context.progress(1.0)
         copy_files(trained.model, folder)
-        return replace(trained, model=open_model(folder, job.hardware))
+        return replace(trained, model=open_model(folder, context.hardware))
 
     def together(self, tasks: Sequence[Callable[[], T]], at_once: int) -> list[T]:
         with ThreadPoolExecutor(at_once) as pool:
@@ -203,23 +219,24 @@ class _Parcel:
 
 def _fit(
     spec: Spec,
-    job: Job,
+    problem: Problem,
+    context: Context,
     seconds: float,
     calibration: Calibration | None,
     threads: int | None,
     parcels: dict[str, _Parcel],
 ) -> TrainedModel:
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
-        job = replace(
-            job,
-            time_limit=replace(job.time_limit, deadline=now() + seconds),
-            hardware=Hardware.choose(threads, job.hardware.device),
+        context = replace(
+            context,
+            time_limit=replace(context.time_limit, deadline=now() + seconds),
+            hardware=Hardware.choose(threads, context.hardware.device),
         )
         copies = {
             name: parcel.unpack(Path(scratch, str(n))) for n, (name, parcel) in enumerate(parcels.items())
         }
         with using_copies(copies):
-            trained = fit_model(spec, job, Path(scratch, "model"), calibration)
+            trained = fit_model(spec, problem, context, Path(scratch, "model"), calibration)
         return replace(trained, model=detached(trained.model))
 
 

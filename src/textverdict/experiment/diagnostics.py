@@ -1,4 +1,4 @@
-"""What the report shows beyond the table. None of it chooses anything."""
+"""Diagnostics are what the report shows beyond the table. None of it chooses anything."""
 
 import tempfile
 from collections.abc import Sequence
@@ -10,17 +10,16 @@ import numpy as np
 from textverdict.arrays import Flags, Floats
 from textverdict.clock import now
 from textverdict.data.dataset import Item
-from textverdict.data.splits import Split
 from textverdict.evaluation.calibration import lowest_confidence
 from textverdict.evaluation.intervals import Difference, paired_difference, score_intervals
 from textverdict.evaluation.scores import Acceptance, acceptance
-from textverdict.experiment.scoring import Summary
-from textverdict.experiment.study import Contender, Study
-from textverdict.models.catalogue import entry_for
+from textverdict.experiment.contender import Contender
+from textverdict.experiment.design import Experiment
+from textverdict.experiment.schedule import Schedule
+from textverdict.experiment.scoring import Scoring
 from textverdict.models.fitting import fit_model
-from textverdict.models.spec import Spec
 from textverdict.runtime.explaining import MOST_OCCLUDED, explain
-from textverdict.runtime.model import manifest_of, scorer_of, unload
+from textverdict.runtime.model import scorer_of, unload
 from textverdict.runtime.prediction import Rewiring, WordWeight
 
 FILE = "diagnostics.json"
@@ -71,39 +70,38 @@ class Diagnostics:
     command: str
 
 
-def diagnose(
-    study: Study, summary: Summary, best: Contender, curve: LearningCurve | None, command: str
-) -> Diagnostics:
+def diagnose(scoring: Scoring, best: Contender, curve: LearningCurve | None, command: str) -> Diagnostics:
+    experiment = scoring.experiment
     # Models that share a test set repeat its rows, so the first speaks for them.
-    folds = range(1 if study.design == "shared-test" else len(study.splits))
+    folds = range(1 if experiment.design == "shared-test" else len(experiment.splits))
     trials, calibration = [best.trials[fold] for fold in folds], best.trials[0].calibration
     chances = [
-        trial.test_probabilities[: rows.examples] for trial, rows in zip(trials, summary.tests, strict=False)
+        trial.test_probabilities[: rows.examples] for trial, rows in zip(trials, scoring.tests, strict=False)
     ]
     confidence = np.concatenate([t.calibration.confidence(c) for t, c in zip(trials, chances, strict=True)])
-    answers = summary.test_answers(best.trials)
+    answers = scoring.test_answers(best.trials)
     right = answers.right[0]
 
     validation = np.concatenate([trial.trained.validation_probabilities for trial in best.trials])
-    validated = summary.validation_answers(best.trials).right[0]
+    validated = scoring.validation_answers(best.trials).right[0]
     thresholds = (lowest_confidence(calibration.confidence(validation), validated, p) for p in _PRECISIONS)
     intervals = score_intervals(
-        [summary.test_answers(c.trials) for c in study.done], study.metric, study.options.seed
+        [scoring.test_answers(c.trials) for c in scoring.done], experiment.metric, experiment.options.seed
     )
 
     asked = [
         (trial, item)
-        for trial, rows in zip(trials, summary.tests, strict=False)
+        for trial, rows in zip(trials, scoring.tests, strict=False)
         for item in _examples(rows.items())
     ]
     worst = [n for n in np.argsort(-confidence, kind="stable").tolist() if not right[n]][:_MISTAKES]
-    deadline, mistakes = now() + max(_seconds(study), 1.0), []
-    seconds_each = MOST_OCCLUDED / (best.trials[0].record.texts_per_second or 1)
+    deadline, mistakes = now() + max(_seconds(experiment), 1.0), []
+    seconds_each = MOST_OCCLUDED / (best.trials[0].costs.texts_per_second or 1)
     for number in worst:
         (trial, item), gold, given = asked[number], answers.gold[number], answers.predicted[0, number]
         # Of a set of labels, one that was wrongly given, or else one that was missed.
         label = int(np.argmax(2 * (given & ~gold) + (gold & ~given)))
-        affordable = now() + seconds_each < deadline and label < len(study.labels)
+        affordable = now() + seconds_each < deadline and label < len(experiment.labels)
         mistakes.append(
             Mistake(
                 item.text,
@@ -111,13 +109,13 @@ def diagnose(
                 _names(gold, answers.labels),
                 _names(given, answers.labels),
                 float(confidence[number]),
-                explain(trial.trained.model, item, label) if affordable else (),
+                explain(scorer_of(trial.trained.model), trial.calibration, item, label) if affordable else (),
             )
         )
     for trial in trials:
         unload(trial.trained.model)
     return Diagnostics(
-        intervals={c.name: list(interval) for c, interval in zip(study.done, intervals, strict=True)},
+        intervals={c.name: list(interval) for c, interval in zip(scoring.done, intervals, strict=True)},
         calibration=_bins(confidence, right),
         automation=[
             Automation(
@@ -127,46 +125,47 @@ def diagnose(
         ],
         learning_curve=curve,
         mistakes=mistakes,
-        rewiring=_rewiring(study, [item for _, item in asked]),
+        rewiring=_rewiring(scoring.done, [item for _, item in asked]),
         command=command,
     )
 
 
-def learning_curve(study: Study) -> LearningCurve | None:
-    """The best TF-IDF model again, on parts of the first split's training rows, if there is time."""
-    split = study.splits[0]
-    cheap = [c for c in study.done if c.family == "tfidf" and not entry_for(c.spec.name).has_members]
+def learning_curve(schedule: Schedule) -> LearningCurve | None:
+    """Train the best TF-IDF model again on parts of the first split's training rows, if there is time."""
+    experiment = schedule.runner.experiment
+    split = experiment.splits[0]
+    cheap = [c for c in schedule.done if c.entry.family == "tfidf" and not c.entry.has_members]
     sizes = [size for share in _SHARES_OF_ROWS if (size := int(share * len(split.train))) >= _FEWEST_ROWS]
     if not cheap or not sizes or not split.validation.examples:
         return None
-    questions = study.job(split, "", {}).questions
+    gold = experiment.problem(split.train, split.validation).validation_gold
     answers, best = max(
-        ((questions.answered(c.trials[0].trained.validation_decisions), c) for c in cheap),
-        key=lambda pair: pair[0].value(study.metric),
+        ((gold.answered(c.trials[0].trained.validation_decisions), c) for c in cheap),
+        key=lambda pair: pair[0].value(experiment.metric),
     )
     trained = best.trials[0].trained
-    if trained.seconds * sum(_SHARES_OF_ROWS) > min(2 * _seconds(study), study.seconds_left() / 4):
+    if trained.seconds * sum(_SHARES_OF_ROWS) > min(2 * _seconds(experiment), schedule.budget.left / 4):
         return None
     points, halfway = [], answers
     with tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
         for size in sizes:
             part = split.train.take(range(size))
             if len(part.labels) > 1:
-                job = study.job(Split(part, split.validation, split.test), "learning curve", {})
-                job = replace(job, needs_extractor=False, workers=None)
-                fitted = fit_model(Spec.parse(trained.model.spec), job, Path(scratch, str(size)))
-                halfway = questions.answered(fitted.validation_decisions)
-                points.append([part.examples, halfway.value(study.metric)])
-    gain = paired_difference(answers, halfway, study.metric, study.options.seed)
+                problem = replace(experiment.problem(part, split.validation), needs_extractor=False)
+                context = schedule.runner.context("learning curve")
+                fitted = fit_model(trained.spec, problem, context, Path(scratch, str(size)))
+                halfway = gold.answered(fitted.validation_decisions)
+                points.append([part.examples, halfway.value(experiment.metric)])
+    gain = paired_difference(answers, halfway, experiment.metric, experiment.options.seed)
     return (
-        LearningCurve(best.name, [*points, [split.train.examples, answers.value(study.metric)]], gain)
+        LearningCurve(best.name, [*points, [split.train.examples, answers.value(experiment.metric)]], gain)
         if points
         else None
     )
 
 
-def _seconds(study: Study) -> float:
-    return min(_SHARE_OF_BUDGET * study.options.budget, _MOST_SECONDS)
+def _seconds(experiment: Experiment) -> float:
+    return min(_SHARE_OF_BUDGET * experiment.options.budget_seconds, _MOST_SECONDS)
 
 
 def _examples(items: Sequence[Item]) -> list[Item]:
@@ -188,12 +187,11 @@ def _bins(confidence: Floats, right: Flags) -> list[list[float]]:
     return [[float(confidence[rows].mean()), float(right[rows].mean())] for rows in bins]
 
 
-def _rewiring(study: Study, items: Sequence[Item]) -> Rewiring | None:
+def _rewiring(done: Sequence[Contender], items: Sequence[Item]) -> Rewiring | None:
     shortest, longest = _CHARACTERS_TO_DRAW
     item = next((item for item in items if shortest <= len(item.text) <= longest), items[0])
-    for model in (contender.trials[0].trained.model for contender in study.done):
-        if manifest_of(model).config.get("network") in ("bert4gcn", "roberta4gcn"):
-            found: Rewiring = scorer_of(model).rewiring(item)  # type: ignore[attr-defined]
-            unload(model)
-            return found
+    for model in (contender.trials[0].trained.model for contender in done if contender.entry.rewires):
+        found: Rewiring = scorer_of(model).rewiring(item)  # type: ignore[attr-defined]
+        unload(model)
+        return found
     return None

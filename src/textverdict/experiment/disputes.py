@@ -1,7 +1,6 @@
 """Likely wrong labels: the examples that models which have not seen them confidently dispute."""
 
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +11,9 @@ from textverdict.data.examples import example_rows, label_matrix
 from textverdict.data.splits import Splitter
 from textverdict.data.writers import Writer
 from textverdict.language.detect import Language
-from textverdict.models.contract import Job
+from textverdict.models.catalogue import label_checker
+from textverdict.models.contract import Context, Problem
 from textverdict.models.fitting import fit_model
-from textverdict.models.spec import Spec
-from textverdict.runtime.hardware import Hardware
 
 FOLDS = 4
 COLUMNS = ("row", "text", "aspect", "label", "suggested_label", "confidence")
@@ -33,25 +31,23 @@ class Dispute:
     confidence: float
 
 
-def find_disputes(
-    data: Dataset, language: Language, hardware: Hardware, seed: int, progress: Callable[[float], None]
-) -> list[Dispute]:
-    """The strongest first. The judge is firmly regularised, so that it learns few of the wrong labels."""
+def find_disputes(data: Dataset, language: Language, seed: int, context: Context) -> list[Dispute]:
+    """Return the examples whose labels cross-validated models dispute, the strongest dispute first."""
     splitter = Splitter(data, seed)
     if splitter.group_count < FOLDS:
         return []
     parts, rows, labels = splitter.deal([1 / FOLDS] * FOLDS), example_rows(data), data.labels
-    judge = Spec.parse("aspect-tfidf,c=3" if data.task == "aspect" else "linear-svc,c=0.2")
     gold = label_matrix(data, labels)
     chances = np.zeros(gold.shape)
     with tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
         for fold in range(FOLDS):
             train, held = (data.take(np.flatnonzero(chosen)) for chosen in (parts != fold, parts == fold))
-            job = Job(train, held, labels, "accuracy", language, seed, hardware, needs_extractor=False)
-            chances[parts[rows] == fold] = fit_model(
-                judge, job, Path(scratch, str(fold))
-            ).validation_probabilities
-            progress((fold + 1) / FOLDS)
+            problem = Problem(train, held, labels, "accuracy", language, seed, needs_extractor=False)
+            trained = fit_model(
+                label_checker(data.task), problem, Context(context.hardware), Path(scratch, str(fold))
+            )
+            chances[parts[rows] == fold] = trained.validation_probabilities
+            context.progress((fold + 1) / FOLDS)
 
     if data.task == "multilabel":
         against = np.where(gold, 1 - chances, chances)

@@ -1,28 +1,30 @@
 """Scoring a saved model on labelled data."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from textverdict.clock import OnProgress, stage_reporter
+from textverdict.clock import stage_reporter
 from textverdict.data.dataset import Aspect
 from textverdict.data.examples import example_rows
 from textverdict.data.loading import as_dataset
-from textverdict.data.readers import ReadOptions, align_labels
+from textverdict.data.readers import align_labels
 from textverdict.errors import InputError
 from textverdict.evaluation.extraction import with_extraction
 from textverdict.evaluation.scores import Answers, Scores, acceptance, score
-from textverdict.experiment.request import announce, reading_warnings
+from textverdict.experiment.reading import announce, reading_warnings
+from textverdict.options.using import EvaluateOptions
 from textverdict.runtime.model import Model, manifest_of, probabilities, was_trained_on
 
 _ROWS_AT_ONCE = 256
 
 
-def evaluate(model: Model, source: Any, reading: ReadOptions, progress: OnProgress | None = None) -> Scores:
+def run_evaluation(model: Model, options: EvaluateOptions) -> Scores:
     """Of a corpus that comes with a test part, that part is scored."""
-    manifest = manifest_of(model)
-    data = as_dataset(source, replace(reading, task=reading.task or model.task, remembered=manifest.columns))
+    manifest, reading = manifest_of(model), options.reading
+    data = as_dataset(
+        options.data, replace(reading, task=reading.task or model.task, remembered=manifest.columns)
+    )
     data = data.test or data
     if data.task != model.task:
         raise InputError(
@@ -38,7 +40,7 @@ def evaluate(model: Model, source: Any, reading: ReadOptions, progress: OnProgre
         )
     announce([data], warnings)
 
-    items, report, parts = data.items(), stage_reporter(progress, "scoring"), []
+    items, report, parts = data.items(), stage_reporter(options.progress, "scoring"), []
     found: list[list[Aspect]] = []
     for start in range(0, len(items), _ROWS_AT_ONCE):
         parts.append(probabilities(model, items[start : start + _ROWS_AT_ONCE]))

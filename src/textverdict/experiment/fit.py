@@ -1,26 +1,29 @@
-"""A model from labelled rows, with no test set and no report: what an estimator's `fit` needs."""
+"""An estimator's `fit` needs a model from labelled rows, with no test set and no report."""
 
 import tempfile
 from pathlib import Path
 
-from textverdict.clock import OnProgress, now
-from textverdict.data.dataset import Dataset
-from textverdict.experiment.request import Options, RunData
-from textverdict.experiment.schedule import Schedule, check_named
-from textverdict.experiment.study import Study
+from textverdict.experiment.budget import Budget
+from textverdict.experiment.design import Experiment
+from textverdict.experiment.reading import RunData
+from textverdict.experiment.runner import Runner
+from textverdict.experiment.schedule import Schedule
 from textverdict.language.detect import detect_language
-from textverdict.runtime.hardware import Hardware
+from textverdict.models.catalogue import parse_spec
+from textverdict.options.training import TrainOptions
 from textverdict.runtime.model import Model, detached
 
 
-def fit(data: Dataset, options: Options, hardware: Hardware, progress: OnProgress | None = None) -> Model:
-    """Some rows are held out to choose settings and calibrate. A cheap model is then refitted on all."""
-    started = now()
-    check_named(options.models, data.task, hardware)
-    run_data = RunData(data, data.take([]), None, detect_language(data.texts), ())
+def fit(options: TrainOptions) -> Model:
+    """Hold some rows out to choose settings and calibrate. A cheap model is then refitted on all of them."""
+    budget, data = Budget(options.budget_seconds), options.data
+    experiment = Experiment(RunData(data, data.take([]), None, detect_language(data.texts)), options)
     with tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
-        study = Study(run_data, run_data.plan(options), options, hardware, Path(scratch), progress, started)
-        Schedule(study, options.models, essential=True).climb()
-        contender = study.contenders[-1]
-        cheap = contender.family in ("floor", "tfidf") or contender.spec.name == "embedding"
-        return detached(study.final_model(contender, refit=cheap))
+        runner = Runner(experiment, Path(scratch))
+        schedule = Schedule(runner, budget, [parse_spec(options.spec)], essential=True)
+        schedule.run()
+        contender = schedule.done[-1]
+        cheap = contender.entry.refits_quickly
+        return detached(
+            (runner.refit(contender, schedule.done) if cheap else contender.trials[0].trained).model
+        )

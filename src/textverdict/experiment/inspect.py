@@ -1,18 +1,21 @@
 """What was read from a file, and what is wrong with it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from textverdict.clock import OnProgress, stage_reporter
+from textverdict.clock import stage_reporter
 from textverdict.data.audit import Lengths, audit
 from textverdict.data.dataset import Columns, Skipped, Task
 from textverdict.data.loading import as_dataset
-from textverdict.data.readers import ReadOptions, require_trainable
+from textverdict.data.readers import example_rows, require_trainable
 from textverdict.data.writers import open_writer
 from textverdict.errors import InputError
-from textverdict.experiment.request import read_beside
+from textverdict.experiment.reading import announce, read_beside, reading_warnings
 from textverdict.language.detect import Language
+from textverdict.models.context import Context
+from textverdict.options.training import InspectOptions
 from textverdict.runtime.hardware import Hardware
 from textverdict.storage.guard import protect_inputs
 
@@ -44,44 +47,36 @@ class Inspection:
     notices: tuple[str, ...]
     test: TestPart | None = None
     disputed: int | None = None
+    # With `rows=True`, this yields each example as a dict.
+    rows: Iterable[dict[str, Any]] | None = field(default=None, compare=False, repr=False)
 
 
-def inspect(
-    source: Any,
-    reading: ReadOptions,
-    *,
-    test: Any = None,
-    disputed: Path | None = None,
-    overwrite: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: OnProgress | None = None,
-) -> Inspection:
-    """With `disputed`, the likely wrong labels are written to that file."""
-    protect_inputs(disputed, [source, test])
-    data = as_dataset(source, reading)
-    test = data.test if test is None else test
+def run_inspection(options: InspectOptions) -> Inspection:
+    protect_inputs(options.disputed, [options.data, options.test])
+    data, reading = as_dataset(options.data, options.reading), options.reading
+    if options.rows:
+        announce([data], reading_warnings([data]))
+    test = data.test if options.test is None else options.test
     test_set = None if test is None else read_beside(test, data, reading, "--test")
     found = audit(data, test_set)
     warnings = [*data.source.warnings, *(test_set.source.warnings if test_set else ()), *found.warnings]
     try:
         require_trainable(data)
     except InputError as error:
-        if disputed:
+        if options.disputed:
             raise
         warnings.insert(0, str(error))
     disputes = None
-    if disputed:
+    if options.disputed:
         from textverdict.experiment.disputes import dispute_columns, find_disputes, write_disputes
 
-        with open_writer(disputed, dispute_columns(data), overwrite=overwrite) as writer:
-            disputes = find_disputes(
-                data,
-                found.language,
-                Hardware.choose(threads),
-                seed,
-                stage_reporter(progress, "checking labels"),
-            )
+        context = Context(
+            Hardware.choose(options.threads), progress=stage_reporter(options.progress, "checking labels")
+        )
+        with open_writer(
+            Path(options.disputed), dispute_columns(data), overwrite=options.overwrite
+        ) as writer:
+            disputes = find_disputes(data, found.language, options.seed, context)
             write_disputes(disputes, writer)
     return Inspection(
         name=data.source.name,
@@ -103,4 +98,5 @@ def inspect(
         if test_set
         else None,
         disputed=None if disputes is None else len(disputes),
+        rows=example_rows(data) if options.rows else None,
     )

@@ -1,19 +1,18 @@
-"""What a run reports. Field names are the keys of `--json` and `results.json`."""
+"""A run reports these. Their field names are the keys of `--json` and `results.json`."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Literal
 
 from textverdict.data.dataset import Task
-from textverdict.data.splits import Design
+from textverdict.data.protocol import Design
 from textverdict.evaluation.intervals import Difference
-from textverdict.evaluation.scores import Metric, Scores
+from textverdict.evaluation.metrics import Metric
+from textverdict.evaluation.scores import Scores
 from textverdict.evaluation.verdict import Verdict
+from textverdict.experiment.contender import Status
 from textverdict.models.catalogue import Family
-from textverdict.models.contract import TrainingRecord
+from textverdict.models.trained import TrainingRecord
 from textverdict.runtime.model import Model
-
-SCHEMA_VERSION = 1
-Status = Literal["done", "skipped", "failed"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Fold:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """One model. With folds, `validation` and `test` cover them all and the rest describes the first."""
+    """With folds, a model's `validation` and `test` cover them all, and the rest describes the first."""
 
     name: str
     family: Family
@@ -60,6 +59,26 @@ class DataSummary:
 
 
 @dataclass(frozen=True)
+class Request:
+    """This is what a run was asked to do."""
+
+    experiment: str  # This is a key of the rows, the splits and the metric.
+    contenders: dict[str, str]  # Each SPEC has a key of the local files that it names.
+    budget_seconds: float | None
+    device: str
+    tolerance: float | None
+
+    def extends(self, earlier: "Request") -> bool:
+        """Say whether this is the `earlier` request again, perhaps with more time or more contenders."""
+        return (
+            (self.experiment, self.device, self.tolerance)
+            == (earlier.experiment, earlier.device, earlier.tolerance)
+            and self.contenders.items() >= earlier.contenders.items()
+            and (self.budget_seconds or math.inf) >= (earlier.budget_seconds or math.inf)
+        )
+
+
+@dataclass(frozen=True)
 class Run:
     design: Design
     folds: int
@@ -74,6 +93,7 @@ class Run:
     outputs: tuple[str, ...]
     textverdict_version: str
     baseline: str | None = None
+    request: Request | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,19 +106,19 @@ class _Outcome:
 
     @property
     def model(self) -> Model:
-        """The model that was saved."""
+        """This is the model that was saved."""
         assert self._model is not None, "results read from JSON alone have no model"
         return self._model
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainResult(_Outcome, Result):
-    """What `train` returns."""
+    """`train` returns this."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(_Outcome):
-    """What `compare` returns."""
+    """`compare` returns this."""
 
     recommended: str
     verdict: Verdict

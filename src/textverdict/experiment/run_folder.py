@@ -1,24 +1,32 @@
-"""Where a run works: whether it starts, resumes, or has finished already."""
+"""A run's folder decides whether the run starts, carries on from earlier work, or has finished already."""
 
+import json
 import logging
 import math
-import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from textverdict.clock import now
 from textverdict.errors import InputError
-from textverdict.experiment.results import Run
-from textverdict.experiment.study import Study
-from textverdict.experiment.trial import RECORD, begun_trial
+from textverdict.experiment.design import Experiment
+from textverdict.experiment.keys import experiment_key, files_key, released_fingerprint
+from textverdict.experiment.results import Request, Run
+from textverdict.experiment.schedule import Schedule
+from textverdict.models.spec import Spec
+from textverdict.options.training import CompareOptions
+from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.model import Model, detached, open_model
-from textverdict.storage.output import OutputFolder, claim, remove
-from textverdict.version import __version__, source_digest
+from textverdict.storage.guard import protect_inputs
+from textverdict.storage.manifest import write_json
+from textverdict.storage.output import OutputFolder, claim, remove, whole_file
+from textverdict.version import __version__
+
+# This file holds the request of a run that has begun and has not finished.
+_BEGUN = "begun.json"
 
 log = logging.getLogger(__name__)
 
@@ -26,71 +34,103 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class RunFolder:
     output: OutputFolder
-    fingerprint: str
-    trials: Path
-    finished: dict[str, Any] | None  # this same run's results
+    request: Request
+    hardware: Hardware
+    finished: dict[str, Any] | None  # These are the results of this very run, if it has finished before.
     temporary: bool
 
-    def model(self, hardware: Hardware) -> Model:
-        model = open_model(self.output.path, hardware)
+    @property
+    def trials(self) -> Path:
+        return self.output.work / "trials"
+
+    def model(self) -> Model:
+        model = open_model(self.output.path, self.hardware)
         return detached(model) if self.temporary else model
 
     def describe(
-        self, study: Study, notes: tuple[str, ...], draft: Path, *more: str, interrupted: bool = False
+        self, schedule: Schedule, notes: tuple[str, ...], draft: Path, *more: str, interrupted: bool = False
     ) -> Run:
-        """`more` names the files that are still to be written into `draft`."""
+        """Describe the run. `more` names the files that are still to be written into `draft`."""
+        experiment = schedule.runner.experiment
         return Run(
-            design=study.design,
-            folds=len(study.splits),
-            seed=study.options.seed,
-            budget_seconds=study.options.budget if math.isfinite(study.options.budget) else None,
-            seconds=now() - study.started,
-            threads=study.hardware.threads,
+            design=experiment.design,
+            folds=len(experiment.splits),
+            seed=experiment.options.seed,
+            budget_seconds=self.request.budget_seconds,
+            seconds=schedule.budget.spent,
+            threads=self.hardware.threads,
             notes=notes,
             interrupted=interrupted,
-            fingerprint=self.fingerprint,
+            fingerprint=self.request.experiment,
             outputs=tuple(sorted([*(entry.name for entry in draft.iterdir()), *more])),
             textverdict_version=__version__,
+            request=self.request,
         )
 
 
 @contextmanager
 def run_folder(
-    out: str | os.PathLike[str] | None, fingerprint: str, *, overwrite: bool
+    experiment: Experiment, named: Sequence[Spec], unasked: Sequence[Spec] = ()
 ) -> Iterator[RunFolder]:
+    """Claim the output folder for the contenders that the user `named` and those that join `unasked`."""
+    options, specs = experiment.options, [*unasked, *named]
+    request = Request(
+        experiment_key(experiment),
+        {str(spec): files_key(spec) for spec in specs},
+        options.budget_seconds if math.isfinite(options.budget_seconds) else None,
+        options.device,
+        options.tolerance if isinstance(options, CompareOptions) else None,
+    )
     with ExitStack() as stack:
-        path = Path(
-            out
-            if out is not None
-            else stack.enter_context(tempfile.TemporaryDirectory(prefix="textverdict-"))
-        )
+        temporary = options.out is None
+        path = Path(options.out or stack.enter_context(tempfile.TemporaryDirectory(prefix="textverdict-")))
         output = stack.enter_context(claim(path))
-        # Trials of other code are not resumed, though they belong to the same run.
-        trials = output.work / f"{fingerprint[:16]}-{source_digest()[:8]}"
-        results = output.results()
-        ours = results is not None and results["run"]["fingerprint"] == fingerprint
-        others = [
-            record for record in output.work.glob(f"*/*/{RECORD}") if fingerprint[:16] not in record.parts[-3]
-        ]
-        if not overwrite and (others or (output.written_files() and not ours)):
+        inputs = [options.data, options.test, options.validation, *(p for s in specs for p in s.paths())]
+        protect_inputs(path, inputs)
+        results, marker = output.results(), output.work / _BEGUN
+        published = results and _request_of(results["run"], request, experiment, named)
+        begun = from_json(Request, json.loads(marker.read_bytes())) if marker.exists() else None
+        earlier = [published] * bool(output.written_files()) + [begun] * bool(begun)
+        if not options.overwrite and not all(other and request.extends(other) for other in earlier):
             raise InputError(
                 f"{path} holds another run's output. Add --overwrite to replace it, or choose another --out."
             )
-        for stale in output.work.glob("*"):
-            if stale != trials:
-                remove(stale)
         finished = (
-            results if results and ours and not overwrite and not results["run"]["interrupted"] else None
+            results and published == request and not options.overwrite and not results["run"]["interrupted"]
+        )
+        folder = RunFolder(
+            output,
+            request,
+            Hardware.choose(options.threads, options.device),
+            results if finished else None,
+            temporary,
         )
         if finished:
             log.info(f"This run had already finished in {path}. --overwrite runs it again.")
-        elif trials.exists():
-            log.info(f"Resuming the run in {path}.")
+            yield folder
+            return
+        if options.overwrite and not (begun and request.extends(begun)):
+            remove(output.work)
+        elif folder.trials.exists():
+            log.info(f"Carrying on from the earlier work in {path}.")
+        with whole_file(marker) as draft:
+            write_json(draft, request)
         try:
-            yield RunFolder(output, fingerprint, trials, finished, temporary=out is None)
+            yield folder
         finally:
             latest = output.results()
-            whole = latest and latest != results and not latest["run"]["interrupted"]
-            begun = any(trials.glob(f"*/{RECORD}")) or any(begun_trial(trial) for trial in trials.glob("*"))
-            if whole or finished or not begun:
+            if latest and latest != results and not latest["run"]["interrupted"]:
+                marker.unlink(missing_ok=True)
+            if not any(path.is_file() for path in folder.trials.glob("*/*/**/*")):
                 remove(output.work)
+
+
+def _request_of(
+    run: dict[str, Any], request: Request, experiment: Experiment, named: Sequence[Spec]
+) -> Request | None:
+    """Return what a stored run was asked to do. Of a 0.1.0 run, only a match with `request` can be told."""
+    if "request" in run:
+        return from_json(Request, run["request"])
+    budget = run.get("budget_seconds")
+    same = run.get("fingerprint") == released_fingerprint(experiment, named, budget or math.inf)
+    return replace(request, budget_seconds=budget) if same else None

@@ -1,102 +1,157 @@
-"""Which contenders a run has, in what order, and how they share the budget: cheapest first."""
+"""The `Schedule` puts the contenders in order, cheapest first, and shares the budget out among them."""
 
+import logging
 import math
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from functools import partial
 from itertools import groupby
 
-from textverdict.data.dataset import Task
-from textverdict.experiment.study import Share, Study, with_members
+from textverdict.clock import format_seconds, now
+from textverdict.errors import InputError, TooCostlyError, is_full_disk
+from textverdict.experiment.budget import Budget
+from textverdict.experiment.contender import Contender, Status
+from textverdict.experiment.runner import REFIT_COST, Runner
 from textverdict.models.catalogue import Family, entry_for, learner_for
+from textverdict.models.context import TimeLimit
 from textverdict.models.spec import Spec
-from textverdict.runtime.hardware import Hardware
 
-FLOOR = Spec("majority")
-_TEXT = ("linear-svc", "logistic", "naive-bayes", "nb-svm", "embedding", "bert", "stack", "cascade")
-_ASPECT = ("aspect-tfidf", "span", "bert4gcn,epochs=4")
-# bert4gcn joins by default only where it can be trained well enough to matter.
-_FEWEST_EPOCHS = {_ASPECT[-1]: 2.0}
 _ORDER: tuple[Family, ...] = ("floor", "tfidf", "transformer", "combined")
-# A frozen encoder needs one pass where fine-tuning needs several, each three times the work.
-# span is the likeliest model to ship, and the other networks' finder.
-_WEIGHTS = {"embedding": 0.5, "span": 3.0}
 _TFIDF_SHARE_BESIDE_NETWORKS = 0.2
 _SECONDS_TO_LOAD_A_NETWORK = 4.0
 
-
-def default_contenders(task: Task) -> list[Spec]:
-    return [Spec.parse(text) for text in (_ASPECT if task == "aspect" else _TEXT)]
-
-
-def check_named(specs: Sequence[Spec], task: Task, hardware: Hardware) -> None:
-    for spec in with_members(specs):
-        learner_for(spec, task).check(hardware)
+log = logging.getLogger(__name__)
 
 
 class Schedule:
-    def __init__(self, study: Study, specs: Sequence[Spec], *, essential: bool = False) -> None:
-        """Where the contenders are `essential`, one that cannot be trained ends the run."""
-        self._study, self._essential = study, essential
-        self._specs = sorted(with_members(specs), key=lambda spec: (_wave(spec), _weight(spec)))
+    def __init__(
+        self,
+        runner: Runner,
+        budget: Budget,
+        named: Sequence[Spec],
+        unasked: Sequence[Spec] = (),
+        *,
+        essential: bool = False,
+    ) -> None:
+        """Check what the user `named`. An `essential` contender that cannot be trained ends the run."""
+        self.runner, self.budget, self._essential = runner, budget, essential
+        self.contenders: list[Contender] = []
+        self._named = _with_members(named, unasked)
+        for spec in self._named:
+            learner_for(spec, runner.experiment.data.task).check(runner.hardware)
+        self._specs = sorted(_with_members([*unasked, *named]), key=lambda spec: (_wave(spec), _cost(spec)))
+        budget.reserved = (
+            min(2 + len(runner.experiment.splits), 0.1 * budget.seconds) + 0.015 * budget.seconds
+        )
+
+    @property
+    def done(self) -> list[Contender]:
+        return [contender for contender in self.contenders if contender.status == "done"]
 
     @property
     def waiting(self) -> list[Spec]:
-        entered = {contender.spec for contender in self._study.contenders}
+        entered = {contender.spec for contender in self.contenders}
         return [spec for spec in self._specs if spec not in entered]
 
-    def climb(self, up_to: Family = "combined") -> None:
-        study = self._study
-        slots = study.workers.slots if study.workers else 1
-        for (rung, _), group in groupby(self.waiting, _wave):
+    def run(self, up_to: Family = "combined") -> None:
+        """Train the waiting contenders, as far as the family `up_to`."""
+        executor = self.runner.executor
+        for (stage, _), group in groupby(self.waiting, _wave):
             wave = list(group)
-            if rung <= _ORDER.index(up_to):
-                at_once = min(slots, len(wave))
+            if stage <= _ORDER.index(up_to):
+                at_once = min(executor.slots, len(wave))
                 # With no budget to share out, the cluster's own queue keeps every worker busy.
-                workers = slots if math.isinf(study.options.budget) else slots // at_once
+                workers = executor.slots // (1 if math.isinf(self.budget.seconds) else at_once)
                 try:
-                    study.together([partial(self._enter, spec, at_once, workers) for spec in wave], at_once)
+                    executor.together(
+                        [partial(self._enter, spec, at_once, workers) for spec in wave], at_once
+                    )
                 finally:
-                    study.contenders.sort(key=lambda contender: self._specs.index(contender.spec))
+                    self.contenders.sort(key=lambda contender: self._specs.index(contender.spec))
+
+    def skip(self, spec: Spec, reason: str, status: Status = "skipped") -> None:
+        log.warning(f"{spec} {'failed' if status == 'failed' else 'was skipped'}: {reason}")
+        self.contenders.append(Contender(spec, [], status, reason))
 
     def _enter(self, spec: Spec, at_once: int, workers: int) -> None:
-        share = self._share(spec)
-        fewest_epochs = 0.0 if self._study.options.models else _FEWEST_EPOCHS.get(str(spec), 0.0)
-        share = Share(min(share.training * at_once, 1.0), share.testing, workers, fewest_epochs)
-        if (shortfall := self._seconds_short(spec, share)) > 0:
-            self._study.skip(spec, self._study.budget_advice(shortfall))
-        else:
-            self._study.enter(spec, share, essential=self._essential or spec == FLOOR)
+        """Train one contender. If it cannot be trained that is recorded, and the run goes on."""
+        essential = self._essential or entry_for(spec.name).family == "floor"
+        training, testing = self._shares(spec)
+        training = min(training * at_once, 1.0)
+        if not essential and (shortfall := self._seconds_needed(spec) / training - self.budget.left) > 0:
+            return self.skip(spec, self.budget.advice(shortfall))
+        try:
+            self._train(spec, training, testing, workers)
+        except TooCostlyError as error:
+            reason = str(error)
+            if error.seconds_short is not None:
+                reason = self.budget.advice(
+                    error.seconds_short * len(self.runner.experiment.splits) / training
+                )
+            if essential:
+                raise InputError(f"{spec} cannot be trained: {reason}.") from error
+            self.skip(spec, reason)
+        except Exception as error:
+            # A full disk will fail the others too, but one learner's fault need not cost them their results.
+            if essential or isinstance(error, OSError | CancelledError) or is_full_disk(error):
+                raise
+            log.debug("%s failed", spec, exc_info=True)
+            if isinstance(error, InputError | MemoryError):
+                self.skip(spec, str(error) if isinstance(error, InputError) else "it ran out of memory")
+            else:
+                self.skip(spec, f"{type(error).__name__}: {error}", "failed")
+
+    def _train(self, spec: Spec, training: float, testing: float, workers: int) -> None:
+        budget, experiment = self.budget, self.runner.experiment
+        limit = TimeLimit(
+            deadline=now() + training * budget.left,
+            test_seconds=testing * budget.for_testing / len(experiment.splits),
+            fewest_epochs=0.0 if spec in self._named else entry_for(spec.name).fewest_epochs,
+        )
+        contender = self.runner.train(spec, self.done, limit, budget, workers)
+        for trial in contender.trials:
+            budget.for_testing -= min(max(trial.costs.seconds - trial.trained.seconds, 0), limit.test_seconds)
+        if experiment.refits:
+            budget.reserved += REFIT_COST * min(trial.costs.seconds for trial in contender.trials)
+        self.contenders.append(contender)
+        log.info(f"Trained {spec} in {format_seconds(contender.seconds)}.")
 
     def _tfidf_seconds(self) -> list[float]:
-        return [sum(t.record.seconds for t in c.trials) for c in self._study.done if c.family == "tfidf"]
+        return [contender.seconds for contender in self.done if contender.entry.family == "tfidf"]
 
-    def _share(self, spec: Spec) -> Share:
-        costly = [weight for weight in map(_weight, self.waiting) if weight]
-        if _weight(spec):
-            return Share(_weight(spec) / sum(costly), 1 / len(costly))
-        if not costly:
-            return Share(1.0, 1.0)
-        return Share(_TFIDF_SHARE_BESIDE_NETWORKS if self._tfidf_seconds() else 1.0, 0.5)
+    def _shares(self, spec: Spec) -> tuple[float, float]:
+        """Return the contender's shares of the time that is left for training, and of that for testing."""
+        costs = [cost for cost in map(_cost, self.waiting) if cost]
+        if _cost(spec):
+            return _cost(spec) / sum(costs), 1 / len(costs)
+        if not costs:
+            return 1.0, 1.0
+        return _TFIDF_SHARE_BESIDE_NETWORKS if self._tfidf_seconds() else 1.0, 0.5
 
-    def _seconds_short(self, spec: Spec, share: Share) -> float:
-        """A check before anything is imported or fitted. The first TF-IDF model always has its turn."""
+    def _seconds_needed(self, spec: Spec) -> float:
+        """Guess the least time, before anything is imported. The first TF-IDF model always has its turn."""
         earlier = self._tfidf_seconds()
-        if self._essential or not earlier or spec == FLOOR or entry_for(spec.name).has_members:
-            return 0.0
-        needed = _SECONDS_TO_LOAD_A_NETWORK if _weight(spec) else earlier[-1]
-        return needed / share.training - self._study.seconds_left()
+        if not earlier or entry_for(spec.name).has_members:
+            return -math.inf
+        return _SECONDS_TO_LOAD_A_NETWORK if _cost(spec) else earlier[-1]
+
+
+def _with_members(specs: Sequence[Spec], beside: Sequence[Spec] = ()) -> list[Spec]:
+    """Return `specs` and the members that the combined ones among them need, each once."""
+    every = list(dict.fromkeys(specs))
+    for spec in [spec for spec in every if entry_for(spec.name).has_members]:
+        every += [member for member in learner_for(spec).members([*every, *beside]) if member not in every]
+    return every
 
 
 def _wave(spec: Spec) -> tuple[int, bool]:
     """Contenders of one wave need nothing of each other, so a cluster trains them at once."""
     entry = entry_for(spec.name)
-    # After its members, which may be of its own family.
-    family = "combined" if entry.has_members else "transformer" if entry.family == "network" else entry.family
-    return _ORDER.index(family), spec.name != "span"
+    # A combined model comes after its members, which may be of its own family.
+    family = "combined" if entry.has_members else "transformer" if entry.is_neural else entry.family
+    return _ORDER.index(family), not entry.extracts
 
 
-def _weight(spec: Spec) -> float:
-    """Its claim on the time that the cheap models leave."""
-    if entry_for(spec.name).family not in ("transformer", "network"):
-        return 0.0
-    return _WEIGHTS.get(spec.name, 1.0)
+def _cost(spec: Spec) -> float:
+    entry = entry_for(spec.name)
+    return entry.cost if entry.is_neural else 0.0

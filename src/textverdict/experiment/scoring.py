@@ -1,4 +1,4 @@
-"""From a study's trials to results and a verdict. Here, and only here, predictions meet the test labels."""
+"""Trials become results and a verdict. Here, and only here, predictions meet the test labels."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,31 +13,37 @@ from textverdict.evaluation.extraction import with_extraction
 from textverdict.evaluation.recommendation import Candidate, recommend
 from textverdict.evaluation.scores import Answers, Scores, acceptance, score
 from textverdict.evaluation.verdict import Entrant, Verdict, reach_verdict
+from textverdict.experiment.contender import Contender
+from textverdict.experiment.design import Experiment
 from textverdict.experiment.results import DataSummary, Fold, Result
-from textverdict.experiment.study import Contender, Study
+from textverdict.experiment.runner import scored_rows
 from textverdict.experiment.trial import Trial
 from textverdict.models.catalogue import Family
 from textverdict.runtime.model import manifest_of
 from textverdict.storage.card import ONE_TARGET
 
 
-class Summary:
-    def __init__(self, study: Study) -> None:
-        self._study, self._metric = study, study.metric
-        splits = study.splits
-        self.tests = [split.test.take(range(study.test_rows(fold))) for fold, split in enumerate(splits)]
-        self._shared_test = study.design == "shared-test"
+class Scoring:
+    def __init__(self, experiment: Experiment, done: Sequence[Contender]) -> None:
+        self.experiment, self.done, self._metric = experiment, done, experiment.metric
+        splits = experiment.splits
+        self.tests = [
+            split.test.take(range(scored_rows(experiment, done, fold))) for fold, split in enumerate(splits)
+        ]
+        self._shared_test = experiment.design == "shared-test"
         test = self.tests[0] if self._shared_test else concatenate(self.tests)
-        self._test = Answers.blank(test, study.labels)
-        self._validation = Answers.blank(concatenate([split.validation for split in splits]), study.labels)
+        self._test = Answers.blank(test, experiment.labels)
+        self._validation = Answers.blank(
+            concatenate([split.validation for split in splits]), experiment.labels
+        )
         # Which split each example of the pooled rows comes from.
         self._test_folds, self._validation_folds = (
             np.repeat(np.arange(len(splits)), [part.examples for part in parts])
             for parts in (self.tests, [split.validation for split in splits])
         )
         self._overlap = None
-        if study.run_data.test is not None:
-            self._overlap = np.isin(text_hashes(test.texts), text_hashes(study.run_data.data.texts))[
+        if experiment.given.test is not None:
+            self._overlap = np.isin(text_hashes(test.texts), text_hashes(experiment.given.data.texts))[
                 example_rows(test)
             ]
 
@@ -64,26 +70,26 @@ class Summary:
         folds = tuple(self._folds(trials)) if len(trials) > 1 else None
         return Result(
             name=contender.name,
-            family=contender.family,
+            family=contender.entry.family,
             status=contender.status,
             reason=contender.reason,
             validation=self._validation_scores(trials) if first else None,
             test=self._test_scores(trials) if first else None,
-            train_seconds=first.record.train_seconds if first else None,
-            texts_per_second=first.record.texts_per_second if first else None,
+            train_seconds=first.costs.train_seconds if first else None,
+            texts_per_second=first.costs.texts_per_second if first else None,
             training=first.trained.training if first else None,
             replay=first.trained.model.spec if first else None,
-            size_bytes=first.record.size_bytes if first else None,
+            size_bytes=first.costs.size_bytes if first else None,
             folds=folds,
             spread=float(np.std([fold.test.of(self._metric) for fold in folds], ddof=1)) if folds else None,
         )
 
-    def recommended(self) -> Contender:
-        done = self._study.done
+    def recommended(self, tolerance: float | None) -> Contender:
+        done = self.done
         if not len(self._validation.gold):
-            return next((contender for contender in done if contender.family != "floor"), done[0])
+            return next((contender for contender in done if contender.entry.family != "floor"), done[0])
         candidates = [Candidate(c.name, self.validation_answers(c.trials), _speed(c)) for c in done]
-        name = recommend(candidates, self._metric, self._study.options.tolerance, self._study.options.seed)
+        name = recommend(candidates, self._metric, tolerance, self.experiment.options.seed)
         return next(contender for contender in done if contender.name == name)
 
     def verdict(self, recommended: Contender) -> Verdict:
@@ -92,34 +98,34 @@ class Summary:
             transformer=self._best_of(("transformer",)),
             tfidf=self._best_of(("tfidf",)),
             recommended=self._entrant([recommended] * len(self.tests)),
-            majority=self._entrant([self._study.done[0]] * len(self.tests)),
+            majority=self._entrant([self.done[0]] * len(self.tests)),
             others=[best] if best else [],
             metric=self._metric,
-            seed=self._study.options.seed,
+            seed=self.experiment.options.seed,
         )
 
     def data(self) -> DataSummary:
-        run_data = self._study.run_data
+        given = self.experiment.given
         return DataSummary(
-            name=run_data.data.source.name,
-            task=run_data.data.task,
-            language=run_data.language.name,
-            label_counts=run_data.data.label_counts,
-            train=self._study.splits[0].train.examples,
+            name=given.data.source.name,
+            task=given.data.task,
+            language=given.language.name,
+            label_counts=given.data.label_counts,
+            train=self.experiment.splits[0].train.examples,
             validation=len(self._validation.gold),
             test=len(self._test.gold),
-            warnings=run_data.warnings,
+            warnings=given.warnings,
         )
 
     def notes(self, saved: Contender, *, refit: bool) -> tuple[str, ...]:
-        study, notes = self._study, []
-        folds = len(study.splits)
-        if study.design == "out-of-fold":
+        experiment, notes = self.experiment, []
+        folds = len(experiment.splits)
+        if experiment.design == "out-of-fold":
             notes.append(
                 "Test scores are out-of-fold: each row was scored once, "
                 f"by the one of {folds} models that had not seen it."
             )
-        elif study.design == "shared-test":
+        elif experiment.design == "shared-test":
             notes.append(
                 f"Test scores are the mean of {folds} models, "
                 "each validated on one fold of the training data."
@@ -129,9 +135,9 @@ class Summary:
                 f"The saved model is {'a refit on all rows' if refit else 'that of the first fold'}."
             )
         whole = (
-            study.splits[0].test.examples
+            experiment.splits[0].test.examples
             if self._shared_test
-            else sum(split.test.examples for split in study.splits)
+            else sum(split.test.examples for split in experiment.splits)
         )
         if len(self._test.gold) < whole:
             notes.append(
@@ -145,9 +151,9 @@ class Summary:
             )
         if manifest_of(saved.trials[0].trained.model).origin.one_target:
             notes.append(ONE_TARGET)
-        if study.options.precision and saved.trials[0].calibration.accept_from is None:
+        if experiment.options.precision and saved.trials[0].calibration.accept_from is None:
             notes.append(
-                f"On validation rows no confidence reaches a precision of {study.options.precision:g}, "
+                f"On validation rows no confidence reaches a precision of {experiment.options.precision:g}, "
                 f"so {saved.name} accepts nothing."
             )
         return tuple(notes)
@@ -155,14 +161,16 @@ class Summary:
     def _validation_scores(self, trials: Sequence[Trial]) -> Scores | None:
         scores, parts = (
             _score_any(self.validation_answers(trials)),
-            [s.validation for s in self._study.splits],
+            [s.validation for s in self.experiment.splits],
         )
-        return scores and _with_found(scores, parts, trials, [trial.found_in_validation for trial in trials])
+        return scores and _with_extraction(
+            scores, parts, trials, [trial.extracted_in_validation for trial in trials]
+        )
 
     def _test_scores(self, trials: Sequence[Trial]) -> Scores:
         answers = self.test_answers(trials)
-        scores = _with_found(
-            score(answers, self._overlap), self.tests, trials, [trial.found_in_test for trial in trials]
+        scores = _with_extraction(
+            score(answers, self._overlap), self.tests, trials, [trial.extracted_in_test for trial in trials]
         )
         threshold = trials[0].calibration.accept_from
         if threshold is None:
@@ -185,7 +193,7 @@ class Summary:
                     if self._shared_test
                     else test.where(self._test_folds == fold)
                 ),
-                train_seconds=trial.record.train_seconds,
+                train_seconds=trial.costs.train_seconds,
                 training=trial.trained.training,
                 replay=trial.trained.model.spec,
             )
@@ -194,7 +202,7 @@ class Summary:
 
     def _best_of(self, families: tuple[Family, ...]) -> Entrant | None:
         """Out of fold, each split picks by its own validation rows: the others' are among its test rows."""
-        members = [contender for contender in self._study.done if contender.family in families]
+        members = [contender for contender in self.done if contender.entry.family in families]
         if not members:
             return None
 
@@ -203,7 +211,7 @@ class Summary:
                 members, key=lambda c: self.validation_answers(c.trials).where(rows).value(self._metric)
             )
 
-        by_fold = self._study.design == "out-of-fold"
+        by_fold = self.experiment.design == "out-of-fold"
         return self._entrant(
             [best_on((self._validation_folds == fold) | (not by_fold)) for fold in range(len(self.tests))]
         )
@@ -218,7 +226,7 @@ class Summary:
             title=_title(usual, alone=len(counts) == 1),
             test=self.test_answers(trials),
             texts_per_second=_speed(usual),
-            cut_short=any(trial.trained.training.stopped_by == "budget" for trial in usual.trials),
+            cut_short=usual.cut_short,
         )
 
 
@@ -226,7 +234,7 @@ def _score_any(answers: Answers) -> Scores | None:
     return score(answers) if len(answers.gold) else None
 
 
-def _with_found(
+def _with_extraction(
     scores: Scores, parts: Sequence[Dataset], trials: Sequence[Trial], found: Sequence[Integers]
 ) -> Scores:
     """Each has one entry per split."""
@@ -237,17 +245,15 @@ def _with_found(
 
 
 def _speed(contender: Contender) -> float:
-    return contender.trials[0].record.texts_per_second or 0.0
+    return contender.trials[0].costs.texts_per_second or 0.0
 
 
 def _title(contender: Contender, *, alone: bool) -> str:
     """`alone` is false where the folds chose different models, and this one was the commonest."""
     name = contender.spec.name
-    if contender.family == "tfidf":
+    if contender.entry.family == "tfidf":
         return f"TF-IDF with {name if alone else 'the best learner of each fold'}"
     path = (contender.trials[0].trained.training.encoder or "").replace("\\", "/")
     encoder = path.rstrip("/").rpartition("/")[2]
-    title = {"embedding": f"frozen {encoder}", "bert": f"fine-tuned {encoder}"}.get(
-        name, f"fine-tuned {encoder} with {name}"
-    )
+    title = contender.entry.title.format(encoder=encoder, name=name)
     return title if alone else f"the best transformer of each fold (mostly {title})"

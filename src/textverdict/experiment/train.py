@@ -1,70 +1,54 @@
-"""Training one model into a folder."""
+"""`train` trains one model into a folder."""
 
-import os
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
 
-from textverdict.clock import OnProgress, now
-from textverdict.data.readers import ReadOptions
-from textverdict.experiment.request import Options, fingerprint, gather
-from textverdict.experiment.results import SCHEMA_VERSION, TrainResult
+from textverdict.experiment.budget import Budget
+from textverdict.experiment.design import Experiment
+from textverdict.experiment.executors import Executor
+from textverdict.experiment.reading import read_run_data
+from textverdict.experiment.results import TrainResult
 from textverdict.experiment.run_folder import RunFolder, run_folder
-from textverdict.experiment.schedule import Schedule, check_named
-from textverdict.experiment.scoring import Summary
-from textverdict.experiment.study import Study
-from textverdict.models.catalogue import learner_for
-from textverdict.models.contract import Workers
+from textverdict.experiment.runner import Runner
+from textverdict.experiment.schedule import Schedule
+from textverdict.experiment.scoring import Scoring
+from textverdict.models.catalogue import parse_spec
+from textverdict.options.training import TrainOptions
 from textverdict.records import from_json
-from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.model import export
-from textverdict.storage.guard import protect_inputs
 from textverdict.storage.manifest import write_json
-from textverdict.storage.output import RESULTS
+from textverdict.storage.output import RESULTS, SCHEMA_VERSION, remove
 
 
-def train(
-    source: Any,
-    options: Options,
-    *,
-    test: Any,
-    validation: Any,
-    reading: ReadOptions,
-    out: str | os.PathLike[str] | None,
-    overwrite: bool,
-    hardware: Hardware,
-    progress: OnProgress | None,
-    workers: Workers | None = None,
-) -> TrainResult:
-    started = now()
-    learner_for(options.models[0])
-    protect_inputs(out, [source, test, validation, *(v for spec in options.models for v in spec.values())])
-    run_data = gather(source, test, validation, reading)
-    plan = run_data.plan(options)
-    with run_folder(out, fingerprint(run_data, options), overwrite=overwrite) as folder:
+def run_training(options: TrainOptions, executor: Executor | None) -> TrainResult:
+    budget, spec = Budget(options.budget_seconds), parse_spec(options.spec)
+    experiment = Experiment(read_run_data(options), options)
+    with run_folder(experiment, [spec]) as folder:
         if folder.finished:
             result = from_json(TrainResult, folder.finished)
         else:
-            check_named(options.models, run_data.data.task, hardware)
-            result = _run(
-                Study(run_data, plan, options, hardware, folder.trials, progress, started, workers), folder
-            )
-        return replace(result, _model=folder.model(hardware))
+            runner = Runner(experiment, folder.trials, executor)
+            result = _train(Schedule(runner, budget, [spec], essential=True), folder)
+            remove(folder.trials)  # The output is the model to ship, so nothing else stays in it.
+        return replace(result, _model=folder.model())
 
 
-def _run(study: Study, folder: RunFolder) -> TrainResult:
-    Schedule(study, study.options.models, essential=True).climb()
+def _train(schedule: Schedule, folder: RunFolder) -> TrainResult:
+    schedule.run()
     # A combined model's members come before it.
-    contender, summary = study.contenders[-1], Summary(study)
-    scored = summary.result(contender)
+    experiment, contender = schedule.runner.experiment, schedule.done[-1]
+    scoring = Scoring(experiment, schedule.done)
+    scored, notes = scoring.result(contender), scoring.notes(contender, refit=experiment.refits)
+    saved = (
+        schedule.runner.refit(contender, schedule.done) if experiment.refits else contender.trials[0].trained
+    )
     with folder.output.staging() as draft:
-        notes = summary.notes(contender, refit=study.refits)
-        export(study.final_model(contender, refit=study.refits), draft, scored.test, notes)
+        export(saved.model, draft, scored.test, notes)
         result = TrainResult(
-            **{field.name: getattr(scored, field.name) for field in fields(scored)},
+            **vars(scored),
             schema_version=SCHEMA_VERSION,
-            metric=study.metric,
-            data=summary.data(),
-            run=folder.describe(study, notes, draft),
+            metric=experiment.metric,
+            data=scoring.data(),
+            run=folder.describe(schedule, notes, draft),
         )
         write_json(draft / RESULTS, result)
     return result

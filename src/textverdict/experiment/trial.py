@@ -1,4 +1,4 @@
-"""One trial: a model trained on one split, timed and run on the test rows. Finished trials are stored."""
+"""A trial trains one model on one split, times it, runs it on the test rows, and stores all of that."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,18 +13,20 @@ from textverdict.arrays import Floats, Integers
 from textverdict.clock import now
 from textverdict.data.dataset import Aspect, Item
 from textverdict.evaluation.calibration import Calibration
-from textverdict.models.contract import Job
-from textverdict.models.fitting import TrainedModel, fit_model, store_trained, stored_trained
+from textverdict.experiment.executors import Executor
+from textverdict.experiment.store import store_trained, stored_trained
+from textverdict.experiment.tuning import fit_or_tune
+from textverdict.models.contract import Context, Problem
 from textverdict.models.spec import Spec
+from textverdict.models.trained import TrainedModel
 from textverdict.runtime.combined import combine
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.model import Model, extract_aspects, manifest_of, probabilities, unload
 from textverdict.storage.manifest import read_manifest
-from textverdict.storage.output import remove, whole_file
+from textverdict.storage.output import remove
 from textverdict.storage.scratch import seconds_kept, store_arrays, stored_arrays
 
-RECORD, PLAN = "trial.safetensors", "plan.txt"
-_TRAINED, _MODEL, _SCRATCH = "trained.safetensors", "model", "scratch"
+_RECORD, _TRAINED, _MODEL, _SCRATCH = "trial.safetensors", "trained.safetensors", "model", "scratch"
 _FEWEST_TEST_ROWS = 200
 _TIMING_SECONDS, _FEWEST_TIMED, _MOST_TIMED = 0.3, 32, 4096
 # While a cluster fits several models, this machine still times and scores one at a time.
@@ -32,8 +34,7 @@ THIS_MACHINE = Lock()
 
 
 @dataclass(frozen=True)
-class Record:
-    planned: str  # the SPEC that the fit started from
+class TrialCosts:
     train_seconds: float  # with its members'
     seconds: float  # all that the trial took of the budget
     texts_per_second: float | None
@@ -43,19 +44,19 @@ class Record:
 
 @dataclass(frozen=True)
 class Trial:
-    record: Record
+    costs: TrialCosts
     trained: TrainedModel
     test_probabilities: Floats
     # For aspects, those that the model found: (aspects, 4) of row, start, end and label.
-    found_in_validation: Integers
-    found_in_test: Integers
+    extracted_in_validation: Integers
+    extracted_in_test: Integers
 
     @property
     def calibration(self) -> Calibration:
         return manifest_of(self.trained.model).calibration
 
     def aspects(self, found: Integers, rows: int) -> list[list[Aspect]]:
-        """One of its two arrays, for the first `rows` rows."""
+        """Turn one of the trial's two arrays of extracted aspects into a list for each of the first rows."""
         by_row: list[list[Aspect]] = [[] for _ in range(rows)]
         for row, start, end, label in found[found[:, 0] < rows].tolist():
             by_row[row].append(Aspect(start, end, self.trained.model.labels[label]))
@@ -63,36 +64,43 @@ class Trial:
 
 
 def run_trial(
-    spec: Spec, job: Job, test: Sequence[Item], folder: Path, earlier: Mapping[str, Trial], *, timed: bool
+    spec: Spec,
+    problem: Problem,
+    context: Context,
+    executor: Executor,
+    test: Sequence[Item],
+    earlier: Mapping[Spec, Trial],
+    folder: Path,
+    *,
+    timed: bool,
 ) -> Trial:
     """`test` holds no labels. `earlier` are the other models' trials on this split."""
     started = now() - seconds_kept(folder / _SCRATCH)
-    with whole_file(folder / PLAN) as draft:
-        draft.write_text(str(spec), "utf-8", "surrogatepass")
     remove(folder / _MODEL)
-    trained = fit_model(spec, replace(job, scratch=folder / _SCRATCH), folder / _MODEL)
-    model, members = trained.model, [earlier[name] for name in trained.members]
-    validation = job.validation.items()
+    trained = fit_or_tune(
+        spec, problem, replace(context, scratch=folder / _SCRATCH), folder / _MODEL, executor
+    )
+    model, members = trained.model, [earlier[member] for member in trained.members]
+    validation = problem.validation.items()
     with THIS_MACHINE:
-        speed = _texts_per_second(model, validation or job.train.items()) if timed else None
+        speed = _texts_per_second(model, validation or problem.train.items()) if timed else None
         if members:
             # Its members have answered already, and a text's answer never depends on its companions.
-            rows = min(len(test), *(member.record.test_rows for member in members))
+            rows = min(len(test), *(member.costs.test_rows for member in members))
             manifest = manifest_of(model)
             answers = manifest.calibration.probabilities(
                 combine(manifest.config, [m.test_probabilities[:rows] for m in members])
             )
         else:
-            rows, answers = _answer_in_time(model, test, job.time_limit.test_seconds)
+            rows, answers = _answer_in_time(model, test, context.time_limit.test_seconds)
         arrays: dict[str, Any] = {
             "test_probabilities": answers,
-            "found_in_validation": _found(model, validation, trained.validation_probabilities),
-            "found_in_test": _found(model, test[:rows], answers),
+            "extracted_in_validation": _extracted(model, validation, trained.validation_probabilities),
+            "extracted_in_test": _extracted(model, test[:rows], answers),
         }
         unload(model)
-    record = Record(
-        planned=str(spec),
-        train_seconds=trained.seconds + sum(member.record.train_seconds for member in members),
+    costs = TrialCosts(
+        train_seconds=trained.seconds + sum(member.costs.train_seconds for member in members),
         seconds=now() - started,
         texts_per_second=speed,
         size_bytes=sum(path.stat().st_size for path in (folder / _MODEL).rglob("*") if path.is_file()),
@@ -100,27 +108,28 @@ def run_trial(
     )
     store_trained(trained, folder / _TRAINED)
     # The record comes last: with it, the trial counts as finished.
-    store_arrays(folder / RECORD, arrays, record)
+    store_arrays(folder / _RECORD, arrays, costs)
     remove(folder / _SCRATCH)
-    return Trial(record, trained, **arrays)
+    return Trial(costs, trained, **arrays)
 
 
 def stored_trial(folder: Path, hardware: Hardware) -> Trial | None:
-    if not (folder / RECORD).exists():
+    if not (folder / _RECORD).exists():
         return None
-    arrays, record = stored_arrays(folder / RECORD, Record)
+    arrays, costs = stored_arrays(folder / _RECORD, TrialCosts)
     model = Model(folder / _MODEL, read_manifest(folder / _MODEL), hardware)
-    return Trial(record, stored_trained(folder / _TRAINED, model), **arrays)
+    return Trial(costs, stored_trained(folder / _TRAINED, model), **arrays)
 
 
-def begun_trial(folder: Path) -> tuple[Spec, float] | None:
-    """Of a trial that has saved some of its work: what it was training, and the seconds that were saved."""
-    seconds = seconds_kept(folder / _SCRATCH)
-    return (Spec.parse((folder / PLAN).read_text("utf-8", "surrogatepass")), seconds) if seconds else None
+def seconds_stored(folder: Path) -> float:
+    """Return how much of the budget the trial's stored work took, whether or not it has finished."""
+    if (folder / _RECORD).exists():
+        return stored_arrays(folder / _RECORD, TrialCosts)[1].seconds
+    return seconds_kept(folder / _SCRATCH)
 
 
-def _found(model: Model, items: Sequence[Item], chances: Floats) -> Integers:
-    """`chances` rate the items' own aspects, which need no second rating if they are found."""
+def _extracted(model: Model, items: Sequence[Item], chances: Floats) -> Integers:
+    """Extract and rate the items' aspects. `chances` rate the marked ones, which need no second pass."""
     if model.task != "aspect":
         return np.zeros((0, 4), dtype=np.int64)
     given = ((item.text, aspect) for item in items for aspect in item.aspects or ())
@@ -146,7 +155,7 @@ def _found(model: Model, items: Sequence[Item], chances: Floats) -> Integers:
 
 
 def _texts_per_second(model: Model, items: Sequence[Item]) -> float:
-    """On ever more texts, until that takes long enough to time."""
+    """Time the model on ever more texts, until that takes long enough to measure."""
     count = _FEWEST_TIMED
     while True:
         sample = [items[index % len(items)] for index in range(count)]

@@ -1,6 +1,9 @@
-"""Every model by name. A learner's module is imported only when it is used."""
+"""The catalogue lists every model, with all that other code needs to know of it.
 
-from dataclasses import dataclass
+No code outside this file tests for a model's name. A learner's module is imported only when it is used.
+"""
+
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from textverdict.data.dataset import Task
@@ -8,8 +11,9 @@ from textverdict.errors import InputError
 from textverdict.lazy import import_member
 from textverdict.models.contract import Learner
 from textverdict.models.settings import suggestion
-from textverdict.models.spec import Spec
+from textverdict.models.spec import Spec, join_spec, split_spec
 
+# `tfidf` and `transformer` are the two sides of the verdict. A `network` has no transformer in it.
 Family = Literal["floor", "tfidf", "transformer", "network", "combined"]
 TEXT: tuple[Task, ...] = ("text", "multilabel")
 ASPECT: tuple[Task, ...] = ("aspect",)
@@ -20,26 +24,47 @@ class Entry:
     name: str
     tasks: tuple[Task, ...]
     family: Family
-    learner: str  # "module:Class", below textverdict.models
+    learner: str | type[Learner[Any]]  # A string is "module:Class" within textverdict.models.
     summary: str
+    _: KW_ONLY
+    # With `default`, it joins `compare` unasked: with these settings, if there is time for so many epochs.
+    default: bool = False
+    default_settings: dict[str, Any] = field(default_factory=dict)
+    fewest_epochs: float = 0.0
+    # This is a network's claim on the budget, beside the other networks'.
+    cost: float = 1.0
+    # Its encoder is not trained, so the first fold does the work and the others find it done.
+    frozen: bool = False
+    # It is made of other models, which are trained first.
+    has_members: bool = False
+    # It extracts aspects by itself, and does so for the networks that only rate them.
+    extracts: bool = False
+    # Its attention rewires the parse, which the report draws.
+    rewires: bool = False
+    # The verdict calls a transformer this.
+    title: str = "fine-tuned {encoder} with {name}"
 
     @property
-    def has_members(self) -> bool:
-        return self.learner.startswith("combined.")
+    def is_neural(self) -> bool:
+        return self.family in ("transformer", "network")
+
+    @property
+    def refits_quickly(self) -> bool:
+        return self.frozen or self.family in ("floor", "tfidf")
 
 
 # fmt: off
 CATALOGUE = {entry.name: entry for entry in (
     Entry("majority", TEXT + ASPECT, "floor", "majority:Majority",
           "Always the commonest label: the floor."),
-    Entry("naive-bayes", TEXT, "tfidf", "classical.learners:NaiveBayes",
-          "Multinomial naive Bayes."),
-    Entry("logistic", TEXT, "tfidf", "classical.learners:Logistic",
-          "Logistic regression."),
     Entry("linear-svc", TEXT, "tfidf", "classical.learners:LinearSvc",
-          "A linear support vector classifier."),
+          "A linear support vector classifier.", default=True),
+    Entry("logistic", TEXT, "tfidf", "classical.learners:Logistic",
+          "Logistic regression.", default=True),
+    Entry("naive-bayes", TEXT, "tfidf", "classical.learners:NaiveBayes",
+          "Multinomial naive Bayes.", default=True),
     Entry("nb-svm", TEXT, "tfidf", "classical.learners:NbSvm",
-          "A linear SVC on naive Bayes log-count ratios."),
+          "A linear SVC on naive Bayes log-count ratios.", default=True),
     Entry("ridge", TEXT, "tfidf", "classical.learners:RidgeRegression",
           "Least squares on labels of -1 and 1."),
     Entry("passive-aggressive", TEXT, "tfidf", "classical.learners:PassiveAggressive",
@@ -49,25 +74,30 @@ CATALOGUE = {entry.name: entry for entry in (
     Entry("boosting", TEXT, "tfidf", "classical.boosting:Boosting",
           "Gradient-boosted trees."),
     Entry("automl", TEXT, "tfidf", "combined.learners:AutoMl",
-          "A search over each kind of TF-IDF learner, ending in a stack of their best."),
+          "A search over each kind of TF-IDF learner, ending in a stack of their best.", has_members=True),
     Entry("embedding", TEXT, "transformer", "neural.embedding:Embedding",
-          "A frozen encoder under a linear head."),
+          "A frozen encoder under a linear head.",
+          default=True, cost=0.5, frozen=True, title="frozen {encoder}"),
     Entry("bert", TEXT, "transformer", "neural.fine_tuning:Bert",
-          "Any encoder, fine-tuned."),
+          "Any encoder, fine-tuned.", default=True, title="fine-tuned {encoder}"),
     Entry("stack", TEXT, "combined", "combined.learners:Stack",
-          "TF-IDF and transformers, weighted together."),
+          "TF-IDF and transformers, weighted together.", default=True, has_members=True),
     Entry("cascade", TEXT, "combined", "combined.learners:Cascade",
-          "TF-IDF answers, and asks a transformer only where it is unsure."),
+          "TF-IDF answers, and asks a transformer only where it is unsure.",
+          default=True, has_members=True),
     Entry("aspect-tfidf", ASPECT, "tfidf", "classical.aspect_tfidf:AspectTfidf",
-          "Logistic regression on words weighted by their distance from the aspect."),
+          "Logistic regression on words weighted by their distance from the aspect.", default=True),
+    # It is the likeliest aspect model to ship, so it gets the most time.
     Entry("span", ASPECT, "transformer", "neural.aspects.span:SpanLearner",
-          "One pass of an encoder finds a sentence's aspects and rates each."),
+          "One pass of an encoder extracts a sentence's aspects and rates each.",
+          default=True, cost=3.0, extracts=True),
     Entry("bert-spc", ASPECT, "transformer", "neural.aspects.networks.bert_spc:BertSpc",
           "An encoder that reads the sentence and the aspect as a pair."),
     Entry("bert4gcn", ASPECT, "transformer", "neural.aspects.networks.bert4gcn:Bert4Gcn",
-          "Graph convolutions over the parse, fed and rewired by the encoder's layers."),
+          "Graph convolutions over the parse, fed and rewired by the encoder's layers.",
+          default=True, default_settings={"epochs": 4}, fewest_epochs=2.0, rewires=True),
     Entry("roberta4gcn", ASPECT, "transformer", "neural.aspects.networks.roberta4gcn:Roberta4Gcn",
-          "bert4gcn with RoBERTa as its encoder."),
+          "bert4gcn with RoBERTa as its encoder.", rewires=True),
     Entry("lstm", ASPECT, "network", "neural.aspects.networks.lstm:Lstm",
           "An LSTM over the sentence, blind to the aspect."),
     Entry("roberta-mlp", ASPECT, "transformer", "neural.aspects.networks.roberta_mlp:RobertaMlp",
@@ -97,6 +127,33 @@ CATALOGUE = {entry.name: entry for entry in (
 )}
 # fmt: on
 
+# These models have a fixed role in the work of others.
+FLOOR = Spec("majority")
+USUAL_MEMBERS: dict[Family, Spec] = {"tfidf": Spec("linear-svc"), "transformer": Spec("embedding")}
+AUTOML_MEMBERS = tuple(map(Spec, ("linear-svc", "logistic", "naive-bayes", "nb-svm", "ridge", "boosting")))
+
+
+def label_checker(task: Task) -> Spec:
+    """Return a model so firmly regularised that it learns few of the wrong labels in its training data."""
+    return Spec("aspect-tfidf").having(c=3.0) if task == "aspect" else Spec("linear-svc").having(c=0.2)
+
+
+def default_contenders(task: Task) -> list[Spec]:
+    entries = (entry for entry in CATALOGUE.values() if entry.default and task in entry.tasks)
+    return [Spec(entry.name).having(**entry.default_settings) for entry in entries]
+
+
+def parse_spec(text: str) -> Spec:
+    """Read a SPEC, and check its name and settings.
+
+    >>> parse_spec("logistic, C=3").settings
+    {'c': 3.0}
+    """
+    name, given = split_spec(text)
+    entry_for(name)
+    settings = learner_type(name).settings_type.parse(given, name) if given else {}
+    return Spec(name, tuple(settings.items()), join_spec(name, given))
+
 
 def entry_for(name: str) -> Entry:
     if name not in CATALOGUE:
@@ -108,8 +165,8 @@ def entry_for(name: str) -> Entry:
 
 
 def learner_type(name: str) -> type[Learner[Any]]:
-    found: type[Learner[Any]] = import_member(f"models.{entry_for(name).learner}", name)
-    return found
+    learner = entry_for(name).learner
+    return import_member(f"models.{learner}", name) if isinstance(learner, str) else learner
 
 
 def learner_for(spec: Spec, task: Task | None = None) -> Learner[Any]:
@@ -118,4 +175,4 @@ def learner_for(spec: Spec, task: Task | None = None) -> Learner[Any]:
         fitting = ", ".join(other.name for other in CATALOGUE.values() if task in other.tasks)
         raise InputError(f"{spec.name} is not for the {task} task, which this data is. Use one of {fitting}.")
     kind = learner_type(spec.name)
-    return kind(kind.settings_type.parse(dict(spec.given), spec.name))
+    return kind(kind.settings_type(**spec.settings), spec.name)

@@ -14,7 +14,8 @@ from textverdict.data.dataset import Dataset
 from textverdict.data.examples import marked_spans
 from textverdict.evaluation.extraction import span_matches
 from textverdict.language.words import Span, word_spans
-from textverdict.models.contract import Job, ModelFiles
+from textverdict.models.catalogue import entry_for
+from textverdict.models.contract import Context, ModelFiles, Problem
 from textverdict.runtime.model import EXTRACTOR_FOLDER, copy_files, manifest_of
 from textverdict.runtime.tags import OUTSIDE, TAGS, tags_of
 from textverdict.runtime.word_extractor import FILE, WordTagger, word_features
@@ -26,19 +27,21 @@ _NEVER = -100.0
 
 
 def attach_extractor(
-    job: Job, fitted: ModelFiles, folder: Path, *, is_network: bool
+    problem: Problem, context: Context, fitted: ModelFiles, folder: Path, *, is_network: bool
 ) -> tuple[Finder, ModelFiles]:
     """A network takes the run's `span` model, if any. A cheap model stays cheap, with a word tagger."""
-    for trained in job.trained.values():
+    for spec, trained in problem.trained.items():
         manifest = manifest_of(trained.model)
-        if is_network and manifest.scorer == "span":
-            copy_files(trained.model, folder / EXTRACTOR_FOLDER)
+        if is_network and entry_for(spec.name).extracts:
+            copy_files(trained.model, folder / EXTRACTOR_FOLDER, link=True)
             optional = tuple(f"{EXTRACTOR_FOLDER}/{name}" for name in manifest.optional)
-            return Finder("span", manifest.config), replace(
+            return Finder(manifest.scorer, manifest.config), replace(
                 fitted, licences=manifest.licences | fitted.licences, optional_files=optional
             )
     # The value holds the data itself, so that its id is not given to another.
-    _, arrays, eagerness = job.sharing(("finder", id(job.train)), lambda: (job.train, *_fit_tagger(job)))
+    _, arrays, eagerness = context.sharing(
+        ("tagger", id(problem.train)), lambda: (problem.train, *_fit_tagger(problem))
+    )
     (folder / EXTRACTOR_FOLDER).mkdir()
     save_file(arrays, folder / EXTRACTOR_FOLDER / FILE)
     return Finder("words", {"eagerness": eagerness}), fitted
@@ -54,10 +57,10 @@ def best_eagerness(
     )
 
 
-def _fit_tagger(job: Job) -> tuple[dict[str, Any], float]:
+def _fit_tagger(problem: Problem) -> tuple[dict[str, Any], float]:
     from sklearn.svm import LinearSVC
 
-    marked = marked_spans(job.train)
+    marked = marked_spans(problem.train)
     within = sum(1 for _ in takewhile(lambda total: total <= _MOST_CHARACTERS, accumulate(map(len, marked))))
     texts = list(marked)[: max(within, 1)]
     words = [word_spans(text) for text in texts]
@@ -75,10 +78,10 @@ def _fit_tagger(job: Job) -> tuple[dict[str, Any], float]:
         if (tags == tag).all() or (tag == OUTSIDE and tag not in tags):
             bias[tag] = 0.0
         elif tag in tags:
-            fitted = LinearSVC(C=0.1, tol=0.1, dual=True, random_state=job.seed).fit(rows, tags == tag)
+            fitted = LinearSVC(C=0.1, tol=0.1, dual=True, random_state=problem.seed).fit(rows, tags == tag)
             weights[:, tag], bias[tag] = fitted.coef_[0], fitted.intercept_[0]
     tagger = WordTagger(hashes, weights, bias)
     eagerness = best_eagerness(
-        job.validation, _EAGERNESS, lambda value: tagger.find(job.validation.texts, value)
+        problem.validation, _EAGERNESS, lambda value: tagger.find(problem.validation.texts, value)
     )
     return {"hashes": hashes, "weights": weights, "bias": bias}, eagerness

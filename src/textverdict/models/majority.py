@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from textverdict.evaluation.calibration import to_logits
-from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
+from textverdict.models.contract import Context, Learner, ModelFiles, Problem, TrainingRecord
 from textverdict.models.settings import Settings
 
 
 class Majority(Learner[Settings]):
     settings_type = Settings
 
-    def fit(self, job: Job, folder: Path) -> ModelFiles:
-        logits = to_logits(job.targets.mean(axis=0), job.multilabel)
-        training = TrainingRecord(None, None, len(job.targets))
+    def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
+        logits = to_logits(problem.targets.mean(axis=0), problem.multilabel)
+        training = TrainingRecord(None, None, len(problem.targets))
         return ModelFiles("constant", {"logits": logits.tolist()}, self.settings, training, calibrated=True)

@@ -1,46 +1,95 @@
-"""A SPEC: a model's name and then its settings, as in `bert,encoder=FacebookAI/roberta-base`."""
+"""A SPEC is a model's name and then its settings, as in `bert,encoder=FacebookAI/roberta-base`.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+`catalogue.parse_spec` reads one, once. From then on its settings are typed values, and text is only output.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 from textverdict.errors import InputError
+
+# The values of these settings may name a file or a folder.
+_PATH_SETTINGS = ("encoder", "parser", "word_vectors")
 
 
 @dataclass(frozen=True)
 class Spec:
+    """It holds only the settings that were given.
+
+    >>> str(Spec("bert").having(epochs=2, int8=False))
+    'bert,epochs=2,int8=false'
+    """
+
     name: str
-    given: tuple[tuple[str, str], ...] = ()
+    given: tuple[tuple[str, Any], ...] = ()
+    # Results name a model in the user's own spelling, such as `c=1` for 1.0.
+    as_typed: str | None = field(default=None, compare=False, repr=False)
 
-    @classmethod
-    def parse(cls, text: str) -> "Spec":
-        name, *parts = split_outside_brackets(text, ",")
-        given: dict[str, str] = {}
-        for part in filter(None, parts):
-            key, _, value = (side.strip() for side in part.partition("="))
-            key = key.lower().replace("-", "_")
-            if not key or not value or key in given:
-                fault = "is given twice" if key in given else "is not name=value"
-                raise InputError(f"In '{text}', '{part}' {fault}. A SPEC looks like bert,epochs=2.")
-            given[key] = unbracket(value)
-        return cls(name.lower(), tuple(given.items()))
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.given)
 
-    def having(self, settings: Mapping[str, str]) -> "Spec":
-        return Spec(self.name, tuple({**dict(self.given), **settings}.items()))
+    def having(self, **settings: Any) -> "Spec":
+        return Spec(self.name, tuple((self.settings | settings).items())) if settings else self
 
-    def tuned(self, trials: int) -> "Spec":
-        return self.having({"tune": str(trials)}) if trials else self
+    def without(self, setting: str) -> "Spec":
+        return Spec(self.name, tuple(pair for pair in self.given if pair[0] != setting))
 
-    def values(self) -> list[str]:
-        """Return every setting's value, those of a combined model's members included."""
-        members = split_outside_brackets(dict(self.given).get("members", ""), "+")
-        nested = (value for member in members if member for value in Spec.parse(unbracket(member)).values())
-        return [*dict(self.given).values(), *nested]
+    def paths(self) -> Iterator[str]:
+        """Yield the values that may name a file or a folder, those of its members included."""
+        yield from (value for key, value in self.given if key in _PATH_SETTINGS and value)
+        for member in self.settings.get("members") or ():
+            yield from member.paths()
 
     def __str__(self) -> str:
-        return ",".join([self.name, *(f"{key}={bracket(value)}" for key, value in self.given)])
+        return self.as_typed or join_spec(self.name, {key: spell(value) for key, value in self.given})
 
 
-def split_outside_brackets(text: str, separator: str) -> list[str]:
+def spell(value: object) -> str:
+    """Write a setting's value as a SPEC has it."""
+    match value:
+        case None:
+            return "auto"
+        case bool():
+            return str(value).lower()
+        case tuple():
+            return "+".join(map(spell, value))
+        case Spec():
+            return f"[{value}]"
+    return str(value)
+
+
+def split_spec(text: str) -> tuple[str, dict[str, str]]:
+    """Split a SPEC into the model's name and its settings, which are still text.
+
+    >>> split_spec("Stack, members=[logistic,c=1]+[bert]")
+    ('stack', {'members': '[logistic,c=1]+[bert]'})
+    """
+    name, *parts = _split_outside_brackets(text, ",")
+    given: dict[str, str] = {}
+    for part in filter(None, parts):
+        key, _, value = (side.strip() for side in part.partition("="))
+        key = key.lower().replace("-", "_")
+        if not key or not value or key in given:
+            fault = "is given twice" if key in given else "is not name=value"
+            raise InputError(f"In '{text}', '{part}' {fault}. A SPEC looks like bert,epochs=2.")
+        given[key] = _unbracket(value)
+    return name.lower(), given
+
+
+def join_spec(name: str, given: dict[str, str]) -> str:
+    # Square brackets let a value hold commas, as a path or another SPEC may.
+    values = (f"[{v}]" if len(_split_outside_brackets(v, ",")) > 1 else v for v in given.values())
+    return ",".join([name, *map("{}={}".format, given, values)])
+
+
+def split_list(value: str) -> list[str]:
+    """Split a value whose parts are joined by `+`."""
+    return [_unbracket(part) for part in _split_outside_brackets(value, "+")]
+
+
+def _split_outside_brackets(text: str, separator: str) -> list[str]:
     parts, depth = [""], 0
     for character in text:
         depth += (character == "[") - (character == "]")
@@ -51,11 +100,6 @@ def split_outside_brackets(text: str, separator: str) -> list[str]:
     return [part.strip() for part in parts]
 
 
-def bracket(value: str) -> str:
-    """Square brackets let a value hold commas: a path, or another SPEC."""
-    return f"[{value}]" if len(split_outside_brackets(value, ",")) > 1 else value
-
-
-def unbracket(value: str) -> str:
-    whole = value.startswith("[") and value.endswith("]") and len(split_outside_brackets(value, "+")) == 1
+def _unbracket(value: str) -> str:
+    whole = value.startswith("[") and value.endswith("]") and len(_split_outside_brackets(value, "+")) == 1
     return value[1:-1] if whole else value

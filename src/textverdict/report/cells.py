@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from textverdict.clock import format_seconds
-from textverdict.evaluation.scores import Metric, Scores
+from textverdict.evaluation.metrics import Metric
+from textverdict.evaluation.scores import Scores
 from textverdict.experiment.results import Result
 
 

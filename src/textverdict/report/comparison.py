@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from textverdict.evaluation.metrics import METRIC_NAMES
 from textverdict.evaluation.scores import Scores
-from textverdict.evaluation.verdict import metric_name
 from textverdict.experiment.diagnostics import Diagnostics, LearningCurve
 from textverdict.experiment.results import Comparison, Result
 from textverdict.report.cells import remarks, table_of
@@ -15,11 +15,11 @@ _LABELS_IN_A_GRID = 12
 _CONFUSIONS_LISTED = 15
 
 
-def render_report(comparison: Comparison, diagnostics: Diagnostics, *, examples: bool = True) -> str:
+def render_report(comparison: Comparison, diagnostics: Diagnostics, examples: bool = True) -> str:
     """Without `examples` the page quotes none of the data's texts."""
     best = next(result for result in comparison.models if result.name == comparison.recommended)
     assert best.test is not None
-    single, metric = comparison.data.task != "multilabel", metric_name(comparison.metric)
+    single, metric = comparison.data.task != "multilabel", METRIC_NAMES[comparison.metric]
     trained = [result for result in comparison.models if result.test]
     curve = diagnostics.learning_curve
     return render(
@@ -60,7 +60,7 @@ def _cost_chart(comparison: Comparison, diagnostics: Diagnostics, trained: list[
     chart = Chart(
         "Each model's test score and interval, against its speed",
         log_axis("texts a second", [speed for speed, _ in points.values()]),
-        linear_axis(f"test {metric_name(comparison.metric)}", ends, percent=True),
+        linear_axis(f"test {METRIC_NAMES[comparison.metric]}", ends, percent=True),
     )
     short = [name.split(",")[0] for name in points]
     for name, (speed, score) in points.items():

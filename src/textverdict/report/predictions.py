@@ -1,14 +1,20 @@
-"""Predictions in words, and as a page."""
+"""Predictions are shown in words, or written as a table or a page."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from textverdict.errors import InputError
-from textverdict.runtime.model import Model
+from textverdict.options.using import PredictOptions
+from textverdict.runtime.model import Model, files_of, manifest_of
 from textverdict.runtime.prediction import AspectPrediction, Prediction
-from textverdict.runtime.streaming import Labelled, words_in_favour
+from textverdict.runtime.streaming import Labelled, Stream
+from textverdict.storage.guard import protect_inputs
 
 MOST_ON_A_PAGE = 500
+_WORDS_IN_A_CELL = 5
+
+log = logging.getLogger(__name__)
 
 
 def describe(prediction: Prediction) -> str:
@@ -20,15 +26,65 @@ def describe(prediction: Prediction) -> str:
     return f"{label} ({_grounds(prediction)})"
 
 
-def write_page(
-    model: Model, batches: Iterable[Labelled], path: Path, *, overwrite: bool, explained: bool
-) -> list[Labelled]:
+def words_in_favour(rated: Prediction | AspectPrediction) -> str:
+    return " · ".join([word.word for word in rated.explanation or () if word.weight > 0][:_WORDS_IN_A_CELL])
+
+
+def write_predictions(model: Model, stream: Stream, options: PredictOptions) -> Iterator[Labelled]:
+    """Write the file `options.out`, in the format that its ending names, and pass each batch on."""
+    path, done = Path(options.out or ""), 0
+    protect_inputs(path, [options.data, *files_of(model)])
+    write = _write_page if path.suffix.lower() == ".html" and not options.submission else _write_table
+    for batch in write(model, stream, path, options):
+        done += len(batch.items)
+        yield batch
+    log.info(f"Wrote the predictions for {done:,} rows to {path}.")
+
+
+def _write_table(
+    model: Model,
+    stream: Stream,
+    path: Path,
+    options: PredictOptions,
+) -> Iterator[Labelled]:
+    """Write the input's columns and the predictions, and pass each batch on.
+
+    For aspects each input row is written once per aspect. A `submission` has just an id and the label.
+    """
+    from textverdict.data.writers import open_writer
+
+    added = [
+        *(("predicted_aspect", "predicted_start", "predicted_end") if model.task == "aspect" else ()),
+        "predicted_label",
+        "confidence",
+    ]
+    if manifest_of(model).calibration.precision is not None:
+        added.append("accepted")
+    if options.explain:
+        added.append("explanation")
+    columns, kept = [*stream.columns, *added], None
+    if submission := options.submission:
+        columns, kept = _submission(
+            submission, stream.columns, len(stream.columns) + added.index("predicted_label")
+        )
+    with open_writer(path, columns, overwrite=options.overwrite, for_spreadsheets=not submission) as writer:
+        for batch in stream.batches:
+            rows = (
+                [*row, *map(cells.get, added)]
+                for row, prediction in zip(batch.rows, batch.predictions, strict=True)
+                for cells in _cells(prediction)
+            )
+            writer.write(rows if kept is None else ([row[index] for index in kept] for row in rows))
+            yield batch
+
+
+def _write_page(model: Model, stream: Stream, path: Path, options: PredictOptions) -> list[Labelled]:
     from textverdict.data.writers import whole_output
     from textverdict.report.pages import render
 
-    with whole_output(path, overwrite=overwrite) as draft:
+    with whole_output(path, overwrite=options.overwrite) as draft:
         done: list[Labelled] = []
-        for batch in batches:
+        for batch in stream.batches:
             done.append(batch)
             if sum(len(each.items) for each in done) > MOST_ON_A_PAGE:
                 raise InputError(
@@ -39,9 +95,9 @@ def write_page(
         ]
         page = render(
             "predictions.html",
-            model=model.spec.split(",")[0],
+            model=manifest_of(model).name,
             rows=rows,
-            explained=explained,
+            explained=options.explain,
             describe=describe,
         )
         draft.write_text(page, encoding="utf-8")
@@ -52,3 +108,37 @@ def _grounds(rated: Prediction | AspectPrediction) -> str:
     words = words_in_favour(rated)
     parts = f"{rated.confidence:.0%}", "not accepted" * (rated.accepted is False), words and f"for {words}"
     return ", ".join(filter(None, parts))
+
+
+def _cells(prediction: Prediction) -> Iterator[dict[str, object]]:
+    """For each output row, whichever of the added columns it has a value for."""
+    every: Sequence[Prediction | AspectPrediction] = prediction.aspects or [prediction]
+    for rated in every:
+        cells: dict[str, object] = {
+            "predicted_label": rated.label if prediction.labels is None else "; ".join(prediction.labels),
+            "confidence": None if rated.confidence is None else round(rated.confidence, 4),
+            "accepted": rated.accepted,
+            "explanation": (rated.explanation and words_in_favour(rated)) or None,
+        }
+        if isinstance(rated, AspectPrediction):
+            cells |= {
+                "predicted_aspect": rated.term,
+                "predicted_start": rated.start,
+                "predicted_end": rated.end,
+            }
+        yield cells
+
+
+def _submission(names: str, columns: Sequence[str], label: int) -> tuple[list[str], list[int]]:
+    wanted = [name.strip() for name in names.split(",")]
+    known = [column.strip().casefold() for column in columns]
+    if len(wanted) != 2 or not all(wanted):
+        raise InputError(
+            f"--submission {names} must name two columns, as id,target: the input's id, "
+            "and one for the label."
+        )
+    if wanted[0].casefold() not in known:
+        raise InputError(
+            f"--submission names the column '{wanted[0]}', but the input has {', '.join(columns)}."
+        )
+    return wanted, [known.index(wanted[0].casefold()), label]

@@ -11,7 +11,8 @@ from rich.text import Text
 from textverdict.language.printable import printable
 
 if TYPE_CHECKING:
-    from textverdict.evaluation.scores import Metric, Scores
+    from textverdict.evaluation.metrics import Metric
+    from textverdict.evaluation.scores import Scores
     from textverdict.experiment.inspect import Inspection
     from textverdict.experiment.results import Comparison, DataSummary, Result, TrainResult
 

@@ -1,36 +1,29 @@
 """Reading the reviews, and writing the tables and the page."""
 
 import logging
-import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from textverdict.clock import OnProgress, Progress
-from textverdict.data.readers import ReadOptions
 from textverdict.data.writers import open_writer
 from textverdict.errors import InputError
-from textverdict.experiment.results import SCHEMA_VERSION
 from textverdict.language.detect import detect_language
 from textverdict.language.sentences import sentence_around, sentence_starts
+from textverdict.options.opinions import OpinionsOptions
 from textverdict.reviews.mentions import Mention, MentionStore
 from textverdict.reviews.polarity import polarities
 from textverdict.reviews.results import Opinions, Written
 from textverdict.runtime.model import Model, files_of, manifest_of
 from textverdict.runtime.prediction import Prediction
-from textverdict.runtime.streaming import Stream, predict_file
+from textverdict.runtime.streaming import Predictor, Stream, predict_file
 from textverdict.storage.card import ONE_TARGET
 from textverdict.storage.guard import protect_inputs
 from textverdict.storage.manifest import write_json
-from textverdict.storage.output import RESULTS, claim, remove
+from textverdict.storage.output import RESULTS, SCHEMA_VERSION, claim, remove
 from textverdict.version import __version__
-
-if TYPE_CHECKING:
-    from textverdict.experiment.cluster import Cluster
 
 PAGE, MENTIONS, TOPICS, TOPICS_BY_GROUP = "opinions.html", "mentions.csv", "topics.csv", "topics-by-group.csv"
 _TOPICS_KEPT, _GROUPS_KEPT = 100, 24
@@ -42,27 +35,11 @@ _TEXTS_FOR_LANGUAGE = 200
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Grouping:
-    positive: Sequence[str] = ()
-    negative: Sequence[str] = ()
-    same: Sequence[str] = ()
-    terms: Sequence[str] = ()
-    examples: bool = True
-
-
-def opinions(
-    model: Model,
-    source: Any,
-    reading: ReadOptions,
-    wishes: Grouping,
-    *,
-    out: str | os.PathLike[str] | None,
-    overwrite: bool,
-    progress: OnProgress | None,
-    render: Callable[[Opinions], str],
-    cluster: "Cluster | None" = None,
+def run_opinions(
+    model: Model, options: OpinionsOptions, render: Callable[[Opinions], str], cluster: Predictor | None
 ) -> Opinions:
+    """`render` makes the page. It is passed in because pages are a layer above."""
+    source, reading, out = options.data, options.reading, options.out
     if model.task != "aspect":
         raise InputError(
             f"opinions needs an aspect model, and this one is for the {model.task} task. "
@@ -70,30 +47,30 @@ def opinions(
         )
     if reading.time_column:
         raise InputError("opinions splits by --group-column. Name a column of months or products there.")
-    signs = polarities(model.labels, wishes.positive, wishes.negative)
+    signs = polarities(model.labels, options.positive, options.negative)
     protect_inputs(out, [source, *files_of(model)])
     with ExitStack() as stack:
         path = Path(
             stack.enter_context(tempfile.TemporaryDirectory(prefix="textverdict-")) if out is None else out
         )
         output = stack.enter_context(claim(path))
-        if output.written_files() and not overwrite:
+        if output.written_files() and not options.overwrite:
             raise InputError(
                 f"{path} holds another run's output. Add --overwrite to replace it, or choose another --out."
             )
-        stream = predict_file(model, source, reading, wishes.terms, cluster=cluster)
+        stream = predict_file(model, source, reading, options.terms, cluster=cluster)
         remove(output.work)
         output.work.mkdir()
         stack.callback(remove, output.work)
         store = stack.enter_context(closing(MentionStore(output.work / "mentions.sqlite")))
-        counts, language = _read(stream, signs, store, progress)
+        counts, language = _read(stream, signs, store, options.progress)
         if not counts["reviews"]:
             raise InputError(f"{stream.source().name} has no texts. Name their column with --text-column.")
-        store.join_terms(wishes.same)
+        store.join_terms(options.same)
 
         grouped, origin = reading.group_column is not None, manifest_of(model).origin
         groups = store.largest_groups(_GROUPS_KEPT) if grouped else ()
-        warnings = [ONE_TARGET] * (origin.one_target and not wishes.terms)
+        warnings = [ONE_TARGET] * (origin.one_target and not options.terms)
         if language not in (None, origin.language):
             warnings.append(
                 f"The reviews are in {language}, and the model learnt from {origin.language} ones."
@@ -104,7 +81,7 @@ def opinions(
             found = Opinions(
                 schema_version=SCHEMA_VERSION,
                 name=stream.source().name,
-                model=model.spec.split(",")[0],
+                model=manifest_of(model).name,
                 learnt_from=origin,
                 polarity=signs,
                 reviews=counts["reviews"],
@@ -113,7 +90,7 @@ def opinions(
                 overall=store.overall(),
                 topic_count=store.count("names"),
                 topics=store.largest_topics(
-                    _TOPICS_KEPT, [group.name for group in groups], examples=wishes.examples
+                    _TOPICS_KEPT, [group.name for group in groups], examples=options.examples
                 ),
                 group_count=store.count("groups") if grouped else 0,
                 groups=groups,

@@ -8,11 +8,11 @@ import numpy as np
 
 from textverdict.arrays import Floats
 from textverdict.data.dataset import Aspect, Item
+from textverdict.evaluation.calibration import Calibration
 from textverdict.language.words import Span, word_spans
 from textverdict.runtime.attribution import word_shares
-from textverdict.runtime.model import Model, manifest_of, run, scorer_of
 from textverdict.runtime.prediction import AspectPrediction, Prediction, WordWeight
-from textverdict.runtime.scorers import LinearScorer
+from textverdict.runtime.scorers import LinearScorer, Scorer
 from textverdict.runtime.tags import words_within
 
 _WORDS_NAMED = 10
@@ -21,22 +21,28 @@ MOST_OCCLUDED = 40
 _STRETCHES, _STRETCHES_KEPT = 16, 4
 
 
-def explained(model: Model, text: str, prediction: Prediction) -> Prediction:
+def explained(scorer: Scorer, calibration: Calibration, text: str, prediction: Prediction) -> Prediction:
     if prediction.aspects is None:
-        return replace(prediction, explanation=explain(model, Item(text), _likeliest(prediction)))
-    rewiring = getattr(scorer_of(model), "rewiring", lambda item: None)
+        return replace(
+            prediction, explanation=explain(scorer, calibration, Item(text), _likeliest(prediction))
+        )
+    rewiring = getattr(scorer, "rewiring", lambda item: None)
     aspects = []
     for aspect in prediction.aspects:
         item = Item(text, (Aspect(aspect.start, aspect.end),))
         aspects.append(
-            replace(aspect, explanation=explain(model, item, _likeliest(aspect)), graph=rewiring(item))
+            replace(
+                aspect,
+                explanation=explain(scorer, calibration, item, _likeliest(aspect)),
+                graph=rewiring(item),
+            )
         )
     return replace(prediction, aspects=tuple(aspects))
 
 
-def explain(model: Model, item: Item, label: int) -> tuple[WordWeight, ...]:
+def explain(scorer: Scorer, calibration: Calibration, item: Item, label: int) -> tuple[WordWeight, ...]:
     """The weightiest words, from the most in favour of `label` to the most against it."""
-    words, weights = word_weights(model, item, label)
+    words, weights = word_weights(scorer, calibration, item, label)
     weightiest = np.argsort(-np.abs(weights), kind="stable")[:_WORDS_NAMED].tolist()
     return tuple(
         WordWeight(item.text[slice(*words[n])], words[n][0], words[n][1], round(float(weights[n]), 4))
@@ -45,16 +51,17 @@ def explain(model: Model, item: Item, label: int) -> tuple[WordWeight, ...]:
     )
 
 
-def word_weights(model: Model, item: Item, label: int) -> tuple[list[Span], Floats]:
+def word_weights(
+    scorer: Scorer, calibration: Calibration, item: Item, label: int
+) -> tuple[list[Span], Floats]:
     """`item` has one aspect, or is for a text model."""
     words = word_spans(
         item.text, [edge for aspect in item.aspects or () for edge in (aspect.start, aspect.end)]
     )
-    scorer, calibration = scorer_of(model), manifest_of(model).calibration
     if not words:
         return words, np.zeros(0)
     if not isinstance(scorer, LinearScorer):
-        return words, calibration.scale * _occlusion(model, item, words, label)
+        return words, calibration.scale * _occlusion(scorer, calibration, item, words, label)
     columns = scorer.head.weights
     # One label among several wins by its lead over the others.
     others = (
@@ -67,12 +74,14 @@ def _likeliest(prediction: Prediction | AspectPrediction) -> int:
     return int(np.argmax(list((prediction.probabilities or {}).values())))
 
 
-def _occlusion(model: Model, item: Item, words: Sequence[Span], label: int) -> Floats:
+def _occlusion(
+    scorer: Scorer, calibration: Calibration, item: Item, words: Sequence[Span], label: int
+) -> Floats:
     """How far the label's log-odds fall without each word."""
 
     def falls(groups: Sequence[Sequence[int]]) -> Floats:
         items = [item, *(without(item, (words[group[0]][0], words[group[-1]][1])) for group in groups)]
-        calibration, odds = manifest_of(model).calibration, run(model, items).logits.astype(float)
+        odds = scorer.score(items).logits.astype(float)
         if not calibration.multilabel:
             odds -= (
                 np.logaddexp.reduce(calibration.scale * np.delete(odds, label, axis=1), axis=1)[:, None]

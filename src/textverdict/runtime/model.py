@@ -6,7 +6,8 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -49,6 +50,7 @@ SCORERS = {
     "combined": "runtime.combined:CombinedScorer",
     "aspect-network": "models.neural.aspects.scorer:AspectScorer",
 }
+QUICK_SCORERS = ("constant", "linear", "trees")
 _EXTRACTORS = {"span": SCORERS["span"], "words": "runtime.word_extractor:WordExtractor"}
 _SAMPLES = (
     Item("The screen is lovely, but it arrived late.", (Aspect(4, 10),)),
@@ -97,7 +99,8 @@ class Model:
         if explain:
             from textverdict.runtime.explaining import explained
 
-            predictions = [explained(self, item.text, p) for item, p in zip(asked, predictions, strict=True)]
+            explain_one = partial(explained, self._scorer, self._manifest.calibration)
+            predictions = list(map(explain_one, (item.text for item in asked), predictions))
         answers = iter(predictions)
         return [Prediction() if item is None else next(answers) for item in items]
 
@@ -153,7 +156,7 @@ class Model:
             raise InputError(
                 f"{self._folder} was saved by a newer textverdict, with a new kind of model. Upgrade."
             )
-        return import_member(member, f"Running {self.spec.split(',')[0]}")(folder, config, self._hardware)
+        return import_member(member, f"Running {self._manifest.name}")(folder, config, self._hardware)
 
     def _as_asked(self, value: Any) -> Item | None:
         """None where there is no text."""
@@ -230,7 +233,27 @@ def load(
     `parser` names a spaCy pipeline for a graph model to use in place of its own.
     """
     recover(Path(path))
-    model = open_model(Path(path), Hardware.choose(threads, device))
+    return _prepared(open_model(Path(path), Hardware.choose(threads, device)), parser, path)
+
+
+# The rest serves textverdict's own code. As functions, they stay off the public class.
+
+
+def as_model(
+    given: Model | str | os.PathLike[str], threads: int | None, device: str, parser: str | None
+) -> Model:
+    """Load a folder, or take an open model. That is copied where it is asked to run in another way."""
+    if not isinstance(given, Model):
+        return load(given, threads=threads, device=device, parser=parser)
+    if (threads, device, parser) == (None, "auto", None):
+        return given
+    copy = detached(given)
+    copy._hardware = Hardware.choose(threads, device)
+    return _prepared(copy, parser or given._parser, given)
+
+
+def _prepared(model: Model, parser: str | None, path: object) -> Model:
+    """Set the model's parser, and warn if it no longer gives the answers that it was saved with."""
     if parser and not model._manifest.config.get("parser"):
         raise InputError(f"{path} uses no parser. Leave out --parser.")
     model._parser = parser
@@ -242,9 +265,6 @@ def load(
             "check the model with evaluate."
         )
     return model
-
-
-# The rest is for textverdict's own workflows. As functions, they stay off the public class.
 
 
 def open_model(folder: Path, hardware: Hardware) -> Model:
@@ -315,9 +335,14 @@ def unload(model: Model) -> None:
         vars(model).pop(part, None)
 
 
-def copy_files(model: Model, target: Path) -> None:
+def copy_files(model: Model, target: Path, *, link: bool = False) -> None:
+    """Copy the model to `target`. With `link`, the copies are hard links where the disk allows."""
     for name in verify_files(model._folder, model._manifest):
         (target / name).parent.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):
+            if link:
+                os.link(model._folder / name, target / name)
+                continue
         shutil.copyfile(model._folder / name, target / name)
     store_manifest(target, model._manifest)
 

@@ -39,11 +39,11 @@ class OnnxEncoder:
     def __init__(self, path: Path, threads: int) -> None:
         self._session = open_session(path)
         self._threads = threads
-        self._width: int = self._session.get_outputs()[0].shape[-1]
+        self.width: int = self._session.get_outputs()[0].shape[-1]
 
     def vectors(self, inputs: Sequence[Tokens]) -> Floats:
         """(texts, width)"""
-        return np.array(self.each(inputs, np.asarray), dtype=np.float32).reshape(len(inputs), self._width)
+        return np.array(self.each(inputs, np.asarray), dtype=np.float32).reshape(len(inputs), self.width)
 
     def each(self, inputs: Sequence[Tokens], reduce: Callable[[Floats], Floats]) -> list[Floats]:
         """Each output is reduced as it comes, since a state per token would fill the memory."""

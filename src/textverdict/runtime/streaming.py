@@ -4,31 +4,36 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, TypeVar
 
-from textverdict.data.dataset import Aspect, Item, Source
+from textverdict.data.dataset import Aspect, Item, Source, Task
 from textverdict.data.loading import as_input
 from textverdict.data.readers import Chunk, ReadOptions, open_inputs, parse_item
 from textverdict.errors import InputError
 from textverdict.language.words import occurrences
-from textverdict.runtime.model import Model, manifest_of
-from textverdict.runtime.prediction import AspectPrediction, Prediction
+from textverdict.runtime.model import QUICK_SCORERS, Model, manifest_of
+from textverdict.runtime.prediction import Prediction
 from textverdict.storage.card import ONE_TARGET
-
-if TYPE_CHECKING:
-    from textverdict.experiment.cluster import Cluster
 
 # A network takes seconds over a chunk that TF-IDF does in one go; smaller bites keep results coming.
 _NETWORK_BITE = 64
-_WORDS_IN_A_CELL = 5
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+
+
+class Predictor(Protocol):
+    """A cluster predicts parts of a file on other machines, and gives them back in order."""
+
+    def predict(
+        self, model: Model, parts: Iterable[tuple[T, Sequence[Item]]], *, explain: bool
+    ) -> Iterator[tuple[T, list[Prediction]]]: ...
 
 
 @dataclass(frozen=True)
 class Labelled(Chunk):
     predictions: Sequence[Prediction]
+    task: Task
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ def predict_file(
     terms: Sequence[str] = (),
     *,
     explain: bool = False,
-    cluster: "Cluster | None" = None,
+    cluster: Predictor | None = None,
 ) -> Stream:
     """`terms` are looked for in each text that brings no aspects of its own."""
     _check_terms(model, terms)
@@ -95,54 +100,10 @@ def predict_texts(
     return Stream(("text",), _label(model, [chunk], explain, None))
 
 
-def words_in_favour(rated: Prediction | AspectPrediction) -> str:
-    return " · ".join([word.word for word in rated.explanation or () if word.weight > 0][:_WORDS_IN_A_CELL])
-
-
-def written(
-    model: Model,
-    stream: Stream,
-    path: Path,
-    *,
-    overwrite: bool,
-    submission: str | None = None,
-    explained: bool = False,
-) -> Iterator[Labelled]:
-    """Write the input's columns and the predictions, and pass each batch on.
-
-    For aspects each input row is written once per aspect. A `submission` has just an id and the label.
-    """
-    from textverdict.data.writers import open_writer
-
-    added = [
-        *(("predicted_aspect", "predicted_start", "predicted_end") if model.task == "aspect" else ()),
-        "predicted_label",
-        "confidence",
-    ]
-    if manifest_of(model).calibration.precision is not None:
-        added.append("accepted")
-    if explained:
-        added.append("explanation")
-    columns, kept = [*stream.columns, *added], None
-    if submission:
-        columns, kept = _submission(
-            submission, stream.columns, len(stream.columns) + added.index("predicted_label")
-        )
-    with open_writer(path, columns, overwrite=overwrite, for_spreadsheets=not submission) as writer:
-        for batch in stream.batches:
-            rows = (
-                [*row, *map(cells.get, added)]
-                for row, prediction in zip(batch.rows, batch.predictions, strict=True)
-                for cells in _cells(prediction)
-            )
-            writer.write(rows if kept is None else ([row[index] for index in kept] for row in rows))
-            yield batch
-
-
 def _label(
-    model: Model, chunks: Iterable[Chunk], explain: bool, cluster: "Cluster | None"
+    model: Model, chunks: Iterable[Chunk], explain: bool, cluster: Predictor | None
 ) -> Iterator[Labelled]:
-    quick = manifest_of(model).scorer in ("constant", "linear", "trees") and not explain
+    quick = manifest_of(model).scorer in QUICK_SCORERS and not explain
     bite = sys.maxsize if quick else _NETWORK_BITE
     parts = (
         chunk.part(start, start + bite) for chunk in chunks for start in range(0, len(chunk.items), bite)
@@ -152,7 +113,7 @@ def _label(
         if cluster
         else ((part, model.predict(part.items, explain=explain)) for part in parts)
     )
-    return (Labelled(part.rows, part.items, part.places, part.groups, answers) for part, answers in answered)
+    return (Labelled(**vars(part), predictions=answers, task=model.task) for part, answers in answered)
 
 
 def _check_terms(model: Model, terms: Sequence[str]) -> None:
@@ -169,37 +130,3 @@ def _with_terms(item: Item, terms: Sequence[str]) -> Item:
         item.text,
         tuple(dict.fromkeys(Aspect(*span) for term in terms for span in occurrences(item.text, term))),
     )
-
-
-def _cells(prediction: Prediction) -> Iterator[dict[str, object]]:
-    """For each output row, whichever of the added columns it has a value for."""
-    every: Sequence[Prediction | AspectPrediction] = prediction.aspects or [prediction]
-    for rated in every:
-        cells: dict[str, object] = {
-            "predicted_label": rated.label if prediction.labels is None else "; ".join(prediction.labels),
-            "confidence": None if rated.confidence is None else round(rated.confidence, 4),
-            "accepted": rated.accepted,
-            "explanation": (rated.explanation and words_in_favour(rated)) or None,
-        }
-        if isinstance(rated, AspectPrediction):
-            cells |= {
-                "predicted_aspect": rated.term,
-                "predicted_start": rated.start,
-                "predicted_end": rated.end,
-            }
-        yield cells
-
-
-def _submission(names: str, columns: Sequence[str], label: int) -> tuple[list[str], list[int]]:
-    wanted = [name.strip() for name in names.split(",")]
-    known = [column.strip().casefold() for column in columns]
-    if len(wanted) != 2 or not all(wanted):
-        raise InputError(
-            f"--submission {names} must name two columns, as id,target: the input's id, "
-            "and one for the label."
-        )
-    if wanted[0].casefold() not in known:
-        raise InputError(
-            f"--submission names the column '{wanted[0]}', but the input has {', '.join(columns)}."
-        )
-    return wanted, [known.index(wanted[0].casefold()), label]

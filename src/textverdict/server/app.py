@@ -83,7 +83,7 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
         """What is being served."""
         return _json(
             {
-                "name": model.spec.split(",")[0],
+                "name": manifest.name,
                 "spec": model.spec,
                 "task": model.task,
                 "labels": model.labels,

@@ -9,7 +9,7 @@ import socket
 import uvicorn
 
 from textverdict.errors import InputError
-from textverdict.runtime.model import Model
+from textverdict.runtime.model import Model, manifest_of
 from textverdict.server.app import create_app
 
 TOKEN_VARIABLE = "TEXTVERDICT_TOKEN"
@@ -38,7 +38,7 @@ def serve(model: Model, host: str, port: int, most_waiting: int) -> None:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
         shown = f"[{address}]" if ":" in address else address
-        log.info(f"Serving {model.spec.split(',')[0]} at http://{shown}:{port}/")
+        log.info(f"Serving {manifest_of(model).name} at http://{shown}:{port}/")
         server.run([listener])
 
 

@@ -49,7 +49,7 @@ def model_card(manifest: Manifest, scores: Scores | None, notes: Sequence[str]) 
         ],
     }
     body = (f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items())
-    return "\n\n".join([f"# Model card: {manifest.spec.split(',')[0]}", *body]) + "\n"
+    return "\n\n".join([f"# Model card: {manifest.name}", *body]) + "\n"
 
 
 def _scores(scores: Scores | None, notes: Sequence[str]) -> Iterator[str]:

@@ -62,6 +62,11 @@ class Manifest:
     format_version: int = FORMAT_VERSION
     textverdict_version: str = __version__
 
+    @property
+    def name(self) -> str:
+        """The model's name is its SPEC without the settings."""
+        return self.spec.partition(",")[0]
+
 
 def write_json(path: Path, value: Any) -> None:
     # ASCII escapes carry any string, lone surrogates included.
@@ -71,7 +76,9 @@ def write_json(path: Path, value: Any) -> None:
 def write_manifest(folder: Path, manifest: Manifest) -> Manifest:
     """Hash everything in `folder`, and write the manifest beside it."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / MANIFEST)
-    manifest = replace(manifest, files={path.relative_to(folder).as_posix(): _hash(path) for path in paths})
+    manifest = replace(
+        manifest, files={path.relative_to(folder).as_posix(): hash_file(path) for path in paths}
+    )
     store_manifest(folder, manifest)
     return manifest
 
@@ -118,7 +125,7 @@ def verify_files(folder: Path, manifest: Manifest) -> list[str]:
             if name.endswith(manifest.optional):
                 continue
             raise InputError(f"{path} is missing from the model. Copy the whole folder again.")
-        if _hash(path) != expected:
+        if hash_file(path) != expected:
             raise InputError(f"{path} has changed since the model was saved. Copy the model again.")
         present.append(name)
     return present
@@ -146,6 +153,6 @@ def stays_inside(name: str) -> bool:
     )
 
 
-def _hash(path: Path) -> str:
+def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

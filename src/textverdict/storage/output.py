@@ -15,7 +15,7 @@ from typing import Any
 from textverdict.errors import InputError
 from textverdict.storage.manifest import MANIFEST, files_of_model, stays_inside
 
-RESULTS = "results.json"
+RESULTS, SCHEMA_VERSION = "results.json", 1
 _WORK = ".textverdict"
 _READY = "ready"
 _LOCK = ".textverdict.lock"

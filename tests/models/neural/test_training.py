@@ -15,7 +15,8 @@ import textverdict as tv
 from textverdict import clock
 from textverdict.errors import TooCostlyError
 from textverdict.language.detect import detect_language
-from textverdict.models.contract import Job, TimeLimit
+from textverdict.models.catalogue import parse_spec
+from textverdict.models.context import Context, TimeLimit
 from textverdict.models.fitting import fit_model, planned
 from textverdict.models.neural import machine as machine_module
 from textverdict.models.neural.encoder import defaults
@@ -26,7 +27,7 @@ from textverdict.models.neural.training import step
 from textverdict.models.neural.training.loop import TimeReserve, train_network
 from textverdict.models.neural.training.pacing import Pacing
 from textverdict.models.neural.training.recipe import Recipe, rate_factor, warmup_steps, with_warmup_steps
-from textverdict.models.spec import Spec
+from textverdict.models.problem import Problem
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.tokens import EncoderTokenizer
 
@@ -35,10 +36,12 @@ EXAMPLES = [[row] for row in range(len(DATA))]
 CPU = Machine(torch.device("cpu"), False, 1)
 
 
+def problem(data=DATA, **more):
+    return Problem(data, data, data.labels, "accuracy", detect_language(data.texts), **more)
+
+
 def job(data=DATA, **more):
-    return Job(
-        data, data, data.labels, "accuracy", detect_language(data.texts), 0, Hardware(1, "cpu"), **more
-    )
+    return problem(data), Context(Hardware(1, "cpu"), **more)
 
 
 class Table(torch.nn.Module):
@@ -57,7 +60,7 @@ class Table(torch.nn.Module):
 
 
 def train(network, recipe, **more):
-    return train_network(network, EXAMPLES, EXAMPLES, recipe, job(**more), CPU, TimeReserve(0, 0))
+    return train_network(network, EXAMPLES, EXAMPLES, recipe, *job(**more), CPU, TimeReserve(0, 0))
 
 
 @pytest.mark.parametrize("slows_down", [False, True])
@@ -117,9 +120,18 @@ def test_the_last_epoch_stays_unless_clearly_worse(checkpoint, spoilt, kept):
 
     outcome = train(network, Recipe(epochs=6, rate=0.1, checkpoint=checkpoint), progress=spoil)
     scores = [score for _, _, score in outcome.training.curve]
-    right = (network.logits.argmax(1).numpy() == job().targets.argmax(1)).mean()
+    right = (network.logits.argmax(1).numpy() == problem().targets.argmax(1)).mean()
     assert scores[-1] < max(scores)
     assert right == pytest.approx(scores[-1] if kept == "last" else max(scores), abs=1e-4)
+
+
+def test_soft_targets_are_learnt_in_place_of_the_labels():
+    network, taught = Table(), np.roll(problem().targets, 1, axis=1) * 0.7 + 0.1
+    recipe = Recipe(epochs=6, rate=0.1)
+    train_network(
+        network, EXAMPLES, [], recipe, problem(soft_targets=taught), job()[1], CPU, TimeReserve(0, 0)
+    )
+    assert network.logits.argmax(1).tolist() == taught.argmax(1).tolist()
 
 
 def test_patience_ends_training():
@@ -140,7 +152,7 @@ def test_a_batch_cut_up_to_fit_memory_gives_the_same_step(monkeypatch):
             torch.nn.Embedding(len(DATA), 4), torch.nn.Flatten(), torch.nn.Linear(4, 3)
         )
         network.register_forward_pre_hook(lambda _, given: torch.tensor(given[0]))
-        return step.TrainingStep(network, EXAMPLES, Recipe(), job(), CPU)(
+        return step.TrainingStep(network, EXAMPLES, Recipe(), problem(), CPU)(
             range(30), 1.0
         ), network.state_dict()
 
@@ -151,15 +163,15 @@ def test_a_batch_cut_up_to_fit_memory_gives_the_same_step(monkeypatch):
 
 @pytest.mark.parametrize(("flipped", "passed"), [(1, True), (2, False)])
 def test_int8_needs_98_percent_agreement(flipped, passed):
-    exact = job().targets * 1.0
+    exact = problem().targets * 1.0
     quantised = np.concatenate([-exact[:flipped], exact[flipped:]])
-    check = check_int8(exact, quantised, job())
+    check = check_int8(exact, quantised, problem())
     assert check.passed == passed
     assert check.note.startswith("Saved in int8" if passed else "Kept in float32")
 
 
 def test_int8_that_agrees_enough_but_only_ever_loses_is_not_used():
-    many = job(tv.Dataset("text", [str(n) for n in range(960)], DATA.targets * 10))
+    many = problem(tv.Dataset("text", [str(n) for n in range(960)], DATA.targets * 10))
     exact = many.targets * 1.0
     check = check_int8(exact, np.concatenate([-exact[:15], exact[15:]]), many)
     assert not check.passed
@@ -179,27 +191,28 @@ def test_the_default_encoder_follows_language_length_and_budget(monkeypatch):
     monkeypatch.setattr(Machine, "product_rate", lambda self: 1e11)
     chinese = tv.Dataset("text", ["房间很干净，服务也很热情。", "空调坏了，没有人来修。"], ["a", "b"])
     long = tv.Dataset("text", [text * 60 for text in DATA.texts], DATA.targets)
-    assert [frozen_encoder(job(data)).split("/")[1] for data in (DATA, long, chinese)] == [
+    assert [frozen_encoder(problem(data)).split("/")[1] for data in (DATA, long, chinese)] == [
         "all-MiniLM-L6-v2",
         "e5-small-v2",
         "paraphrase-multilingual-MiniLM-L12-v2",
     ]
     chosen = [
-        encoder_to_fine_tune(job(time_limit=TimeLimit(clock.now() + seconds)), 3, 256) for seconds in (1, 600)
+        encoder_to_fine_tune(*job(time_limit=TimeLimit(clock.now() + seconds)), 3, 256)
+        for seconds in (1, 600)
     ]
     assert chosen == ["sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"]
     hurried = job(long, time_limit=TimeLimit(clock.now() + 1))
-    assert encoder_to_fine_tune(hurried, 3, 256) == "intfloat/e5-small-v2"
-    assert encoder_to_fine_tune(job(chinese), 3, 256) == "google-bert/bert-base-chinese"
+    assert encoder_to_fine_tune(*hurried, 3, 256) == "intfloat/e5-small-v2"
+    assert encoder_to_fine_tune(*job(chinese), 3, 256) == "google-bert/bert-base-chinese"
 
 
 def test_a_late_fold_is_not_charged_for_vectors_that_an_earlier_one_worked_out(tiny_encoder, tmp_path):
-    spec, shared, late = Spec.parse(f"embedding,encoder={tiny_encoder}"), {}, TimeLimit(clock.now() - 1)
+    spec, shared, late = parse_spec(f"embedding,encoder={tiny_encoder}"), {}, TimeLimit(clock.now() - 1)
     with pytest.raises(TooCostlyError):
-        fit_model(spec, job(shared=shared, time_limit=late), tmp_path / "alone")
-    fit_model(spec, job(shared=shared), tmp_path / "first")
+        fit_model(spec, *job(shared=shared, time_limit=late), tmp_path / "alone")
+    fit_model(spec, *job(shared=shared), tmp_path / "first")
     assert fit_model(
-        spec, job(shared=shared, time_limit=late), tmp_path / "second"
+        spec, *job(shared=shared, time_limit=late), tmp_path / "second"
     ).training.examples_seen == len(DATA)
 
 
@@ -207,7 +220,7 @@ LARGE = DATA.take(np.arange(30_000) % len(DATA))
 
 
 def large_job(**more):
-    return replace(job(**more), train=LARGE)
+    return replace(problem(), train=LARGE), job(**more)[1]
 
 
 def test_a_refusal_on_a_large_file_asks_for_less_than_an_epoch():
@@ -223,8 +236,8 @@ def test_a_budget_bounds_the_rows_that_bert_draws_from(tiny_encoder, monkeypatch
 
     def rows(settings, seconds):
         deadline = clock.now() + seconds + 0.01
-        spec = Spec.parse(f"bert,encoder={tiny_encoder}{settings}")
-        found = re.search(r"rows=(\d+)", str(planned(spec, large_job(time_limit=TimeLimit(deadline)))))
+        spec = parse_spec(f"bert,encoder={tiny_encoder}{settings}")
+        found = re.search(r"rows=(\d+)", str(planned(spec, *large_job(time_limit=TimeLimit(deadline)))))
         return found and int(found[1])
 
     assert [rows("", seconds) for seconds in (1, 200, math.inf)] == [10_000, 12_800, None]
@@ -233,8 +246,8 @@ def test_a_budget_bounds_the_rows_that_bert_draws_from(tiny_encoder, monkeypatch
 
 
 def test_epochs_on_a_sample_count_all_the_rows(tiny_encoder, tmp_path):
-    spec = Spec.parse(f"bert,encoder={tiny_encoder},rows=60,epochs=1,int8=false")
-    trained = fit_model(spec, large_job(), tmp_path / "model")
+    spec = parse_spec(f"bert,encoder={tiny_encoder},rows=60,epochs=1,int8=false")
+    trained = fit_model(spec, *large_job(), tmp_path / "model")
     assert (trained.training.examples_seen, trained.training.epochs) == (60, 0.002)
     assert "rows=60" in trained.model.spec
 
@@ -246,8 +259,8 @@ def test_a_frozen_encoder_tokenises_few_rows_beyond_those_that_it_embeds(tiny_en
     )
     # A millisecond a text.
     monkeypatch.setattr(clock.time, "monotonic", lambda: len(seen) / 1000)
-    spec = Spec.parse(f"embedding,encoder={tiny_encoder},int8=true")
+    spec = parse_spec(f"embedding,encoder={tiny_encoder},int8=true")
     hurried = large_job(time_limit=TimeLimit(clock.now() + 8))
-    training = fit_model(spec, hurried, tmp_path / "model").training
+    training = fit_model(spec, *hurried, tmp_path / "model").training
     assert training.stopped_by == "budget"
     assert 1000 < training.examples_seen < len(seen) < 8000

@@ -1,5 +1,6 @@
 """`boosting`: LightGBM's gradient-boosted trees on TF-IDF features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,9 @@ from scipy.sparse import csr_array, csr_matrix
 
 from textverdict.arrays import Floats
 from textverdict.clock import now
-from textverdict.errors import InputError
 from textverdict.models.classical.features import choose_features, fit_features
 from textverdict.models.classical.linear import LinearSettings
-from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
+from textverdict.models.contract import Context, Learner, ModelFiles, Problem, TrainingRecord
 from textverdict.models.settings import setting
 from textverdict.runtime.trees import import_lightgbm, safe_threads, trees_file
 
@@ -24,62 +24,58 @@ _MOST_FEATURES = 20_000
 @dataclass(frozen=True)
 class BoostingSettings(LinearSettings):
     characters: str | None = setting("none", "character n-grams, as 2-5, or none")
-    rounds: str | None = setting(
-        None, "trees per label, or for sets of labels one number each, joined by +; auto stops by validation"
+    rounds: tuple[int, ...] | None = setting(
+        None,
+        "trees per label, or for sets of labels one number each, joined by +; auto stops by validation",
+        low=1,
     )
     rate: float = setting(0.1, "how much each tree counts", low=1e-4, high=1, search=(0.03, 0.3))
     leaves: int = setting(31, "per tree, at most", low=2, high=4096, search=[7, 15, 31, 63])
     leaf_rows: int = setting(3, "examples in a leaf, at least", low=1, search=[1, 3, 10])
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.rounds and not all(part.isdigit() and int(part) for part in self.rounds.split("+")):
-            raise InputError(f"rounds={self.rounds} is not valid: give a whole number from 1.")
-
 
 class Boosting(Learner[BoostingSettings]):
     settings_type = BoostingSettings
 
-    def plan(self, job: Job) -> BoostingSettings:
+    def plan(self, problem: Problem, context: Context) -> BoostingSettings:
         import_lightgbm()
-        return choose_features(self.settings, job)
+        return choose_features(self.settings, problem)
 
-    def fit(self, job: Job, folder: Path) -> ModelFiles:
-        fitted = fit_features(self.settings, job)
+    def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
+        fitted = fit_features(self.settings, problem, context)
         in_texts = np.bincount(fitted.train.indices, minlength=fitted.train.shape[1])
         used = np.sort(np.argsort(-in_texts, kind="stable")[:_MOST_FEATURES])
         train, validation = fitted.train[:, used], fitted.validation[:, used]
-        gold, held_out = job.targets, job.validation_targets
+        gold, held_out = problem.targets, problem.validation_targets
         # A set of labels takes a forest per label; one forest serves single labels.
-        problems = (
+        forests = (
             list(zip(gold.T, held_out.T, strict=True))
-            if job.multilabel
+            if problem.multilabel
             else [(gold.argmax(1), held_out.argmax(1))]
         )
-        given = [int(part) for part in self.settings.rounds.split("+")] if self.settings.rounds else [None]
+        given: Sequence[int | None] = self.settings.rounds or [None]
         rounds, cut_short = [], False
-        for index, (targets, checks) in enumerate(problems):
-            deadline = now() + job.time_limit.seconds_left(0.001) * 0.9 / (len(problems) - index)
+        for index, (targets, checks) in enumerate(forests):
+            deadline = now() + context.time_limit.seconds_left(0.001) * 0.9 / (len(forests) - index)
             booster = self._boost(
-                job, train, targets, validation, checks, given[index % len(given)], deadline
+                problem, context, train, targets, validation, checks, given[index % len(given)], deadline
             )
             cut_short |= now() > deadline
             rounds.append(booster.best_iteration or max(booster.current_iteration(), 1))
             trees_file(folder, index).write_text(booster.model_to_string(rounds[-1]), encoding="ascii")
-            job.progress((index + 1) / len(problems))
+            context.progress((index + 1) / len(forests))
         config = fitted.features.save(folder) | {
             "used": used.tolist(),
-            "forests": len(problems),
-            "multilabel": job.multilabel,
+            "forests": len(forests),
+            "multilabel": problem.multilabel,
         }
         training = TrainingRecord(None, None, len(gold), "budget" if cut_short else "finished")
-        return ModelFiles(
-            "trees", config, replace(self.settings, rounds="+".join(map(str, rounds))), training
-        )
+        return ModelFiles("trees", config, replace(self.settings, rounds=tuple(rounds)), training)
 
     def _boost(
         self,
-        job: Job,
+        problem: Problem,
+        context: Context,
         train: csr_array,
         targets: Floats,
         validation: csr_array,
@@ -88,7 +84,7 @@ class Boosting(Learner[BoostingSettings]):
         deadline: float,
     ) -> Any:
         lightgbm, settings = import_lightgbm(), self.settings
-        classes = 2 if job.multilabel else len(job.labels)
+        classes = 2 if problem.multilabel else len(problem.labels)
         parameters = {
             **(
                 {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
@@ -101,16 +97,16 @@ class Boosting(Learner[BoostingSettings]):
             "feature_fraction": 0.3,
             "lambda_l2": 1.0,
             "max_bin": 15,
-            "seed": job.seed % 2**31,
+            "seed": problem.seed % 2**31,
             "deterministic": True,
             "force_row_wise": True,
-            "num_threads": safe_threads(job.hardware.threads),
+            "num_threads": safe_threads(context.hardware.threads),
             "verbosity": -1,
         }
         data = lightgbm.Dataset(
             csr_matrix(train),
             targets.astype(float),
-            weight=job.example_weights(settings.class_weights),
+            weight=problem.example_weights(settings.class_weights),
             params=parameters,
         )
         watched = (

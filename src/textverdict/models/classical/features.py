@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from textverdict.data.dataset import Dataset
 from textverdict.errors import InputError
-from textverdict.models.contract import Job
+from textverdict.models.contract import Context, Problem
 from textverdict.models.settings import Settings, setting
 from textverdict.runtime.allocator import return_freed_memory
 from textverdict.runtime.features import Clean, Features, aspect_views, cleaned_texts, side_by_side
@@ -70,58 +70,62 @@ class FittedFeatures:
     validation: csr_array
 
 
-def choose_features(settings: S, job: Job, *, longest_on_long_texts: int = 2) -> S:
-    characters = sum(map(len, job.train.texts))
-    short = characters <= min(_SHORT_TEXT * len(job.train), _CHARACTERS_AFFORDED)
-    longest = 3 if not job.language.spaced else 2 if short else longest_on_long_texts
-    wants_characters = (short and job.language.spaced) or settings.words == "none"
+def choose_features(settings: S, problem: Problem, *, longest_on_long_texts: int = 2) -> S:
+    characters = sum(map(len, problem.train.texts))
+    short = characters <= min(_SHORT_TEXT * len(problem.train), _CHARACTERS_AFFORDED)
+    longest = 3 if not problem.language.spaced else 2 if short else longest_on_long_texts
+    wants_characters = (short and problem.language.spaced) or settings.words == "none"
     return replace(
         settings,
         words=settings.words or f"1-{longest}",
         characters=settings.characters or ("2-5" if wants_characters else "none"),
-        min_texts=settings.min_texts or (2 if len(job.train) >= _MANY_TEXTS else 1),
+        min_texts=settings.min_texts or (2 if len(problem.train) >= _MANY_TEXTS else 1),
     )
 
 
-def fit_features(settings: FeatureSettings, job: Job) -> FittedFeatures:
+def fit_features(settings: FeatureSettings, problem: Problem, context: Context) -> FittedFeatures:
     key = (tuple(settings.kinds()), settings.idf, settings.min_texts, settings.clean)
-    kept: tuple[Dataset, object, FittedFeatures] | None = job.shared.pop("features", None)
+    kept: tuple[Dataset, object, FittedFeatures] | None = context.shared.pop("features", None)
     # Only the latest are kept, as they are large; the learners that share them run one after another.
-    if kept is None or kept[0] is not job.train or kept[1] != key:
+    if kept is None or kept[0] is not problem.train or kept[1] != key:
         kept = None
-        fit = _fit_around_aspects if job.train.task == "aspect" else _fit_on_texts
-        features, train = fit(settings, job)
+        fit = _fit_around_aspects if problem.train.task == "aspect" else _fit_on_texts
+        features, train = fit(settings, problem)
         return_freed_memory()
-        kept = (job.train, key, FittedFeatures(features, train, features.rows(job.validation.items())))
-    job.shared["features"] = kept
+        kept = (
+            problem.train,
+            key,
+            FittedFeatures(features, train, features.rows(problem.validation.items())),
+        )
+    context.shared["features"] = kept
     return kept[2]
 
 
-def _fit_on_texts(settings: FeatureSettings, job: Job) -> tuple[Features, csr_array]:
-    texts = cleaned_texts(job.train.items(), settings.clean)
+def _fit_on_texts(settings: FeatureSettings, problem: Problem) -> tuple[Features, csr_array]:
+    texts = cleaned_texts(problem.train.items(), settings.clean)
     vocabularies, blocks = [], []
     for grams in settings.kinds():
         chunks = list(grams.count(texts))
-        vocabularies.append(_fit_vocabulary(grams, chunks, settings, job))
+        vocabularies.append(_fit_vocabulary(grams, chunks, settings, problem))
         # Each chunk's counts are let go as soon as they are weighed.
         chunks.reverse()
         blocks.append(vocabularies[-1].weigh(chunks.pop() for _ in range(len(chunks))))
     return Features(tuple(vocabularies), settings.clean), side_by_side(blocks)
 
 
-def _fit_around_aspects(settings: FeatureSettings, job: Job) -> tuple[Features, csr_array]:
-    items = job.train.items()
+def _fit_around_aspects(settings: FeatureSettings, problem: Problem) -> tuple[Features, csr_array]:
+    items = problem.train.items()
     terms, windows = aspect_views(items)
     sources = [(grams, windows[-1]) for grams in settings.kinds()] + [(Grams("words", 1, 2), terms)]
     vocabularies = (
-        _fit_vocabulary(grams, list(grams.count(texts)), settings, job) for grams, texts in sources
+        _fit_vocabulary(grams, list(grams.count(texts)), settings, problem) for grams, texts in sources
     )
     features = Features(tuple(vocabularies), around_aspects=True)
     return features, features.rows(items)
 
 
 def _fit_vocabulary(
-    grams: Grams, chunks: Sequence[Counts], settings: FeatureSettings, job: Job
+    grams: Grams, chunks: Sequence[Counts], settings: FeatureSettings, problem: Problem
 ) -> Vocabulary:
     texts = sum(len(chunk.sizes) for chunk in chunks)
     every = np.concatenate([chunk.hashes for chunk in chunks])
@@ -129,7 +133,7 @@ def _fit_vocabulary(
     borders = np.flatnonzero(np.concatenate([[True], every[1:] != every[:-1], [True]]))[: len(every) + 1]
     in_texts = np.diff(borders)
     kept = np.flatnonzero(in_texts >= min(settings.min_texts or 1, in_texts.max(initial=0)))
-    most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(job.labels)) // len(settings.kinds())
+    most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(problem.labels)) // len(settings.kinds())
     if len(kept) > most:
         kept = np.sort(kept[np.argsort(-in_texts[kept], kind="stable")[:most]])
     idf = np.ones(len(kept))

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from textverdict.arrays import Flags, Floats
 from textverdict.models.classical.linear import LinearLearner, LinearSettings
-from textverdict.models.contract import Job
+from textverdict.models.contract import Context, Problem
 from textverdict.models.settings import setting
 from textverdict.runtime.scorers import LinearHead
 from textverdict.runtime.tfidf import Frequency
@@ -121,10 +121,14 @@ class NaiveBayes(LinearLearner[NaiveBayesSettings]):
     settings_type = NaiveBayesSettings
     searched, candidates = "alpha", (0.1, 0.01, 0.03, 0.3, 1.0)
 
-    def fit_head(self, job: Job, rows: csr_array, settings: NaiveBayesSettings) -> LinearHead:
-        if job.multilabel:
-            return super().fit_head(job, rows, settings)
-        return self._head(rows, job.targets * job.example_weights(settings.class_weights)[:, None], settings)
+    def fit_head(
+        self, problem: Problem, context: Context, rows: csr_array, settings: NaiveBayesSettings
+    ) -> LinearHead:
+        if problem.multilabel:
+            return super().fit_head(problem, context, rows, settings)
+        return self._head(
+            rows, problem.targets * problem.example_weights(settings.class_weights)[:, None], settings
+        )
 
     def fit_column(
         self, rows: csr_array, is_label: Flags, weights: Floats, settings: NaiveBayesSettings, seed: int

@@ -14,9 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 from textverdict.arrays import Flags, Floats
 from textverdict.clock import now
 from textverdict.errors import TooCostlyError
-from textverdict.models.choosing import calibrated_loss
 from textverdict.models.classical.features import FeatureSettings, choose_features, fit_features
-from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
+from textverdict.models.contract import Context, Learner, ModelFiles, Problem, TrainingRecord
 from textverdict.models.settings import setting
 from textverdict.runtime.scorers import LinearHead
 
@@ -45,58 +44,61 @@ class LinearLearner(Learner[S]):
     ) -> tuple[Floats, float]:
         """The weights and bias that tell one label from the rest."""
 
-    def plan(self, job: Job) -> S:
-        return choose_features(self.settings, job, longest_on_long_texts=self.longest_on_long_texts)
+    def plan(self, problem: Problem, context: Context) -> S:
+        return choose_features(self.settings, problem, longest_on_long_texts=self.longest_on_long_texts)
 
-    def fit(self, job: Job, folder: Path) -> ModelFiles:
-        fitted = fit_features(self.settings, job)
-        settings, head = self.search(job, fitted.train, fitted.validation)
+    def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
+        fitted = fit_features(self.settings, problem, context)
+        settings, head = self.search(problem, context, fitted.train, fitted.validation)
         head.save(folder)
-        training = TrainingRecord(None, None, len(job.targets))
+        training = TrainingRecord(None, None, len(problem.targets))
         return ModelFiles("linear", fitted.features.save(folder), settings, training, head(fitted.validation))
 
-    def search(self, job: Job, train: csr_array, validation: csr_array) -> tuple[S, LinearHead]:
+    def search(
+        self, problem: Problem, context: Context, train: csr_array, validation: csr_array
+    ) -> tuple[S, LinearHead]:
         candidates = [self.settings]
         if self.searched and getattr(self.settings, self.searched) is None:
             changes: list[dict[str, Any]] = [{self.searched: value} for value in self.candidates]
             candidates = [replace(self.settings, **change) for change in changes]
-        if not len(job.validation) or train.nnz * len(self._columns(job)) > _SEARCH_AFFORDED:
+        if not len(problem.validation) or train.nnz * len(self._columns(problem)) > _SEARCH_AFFORDED:
             candidates = candidates[:1]
         # liblinear works in float64, and would convert the rows again for every label.
         rows = csr_array((train.data.astype(np.float64), train.indices, train.indptr), shape=train.shape)
         tried = []
         for settings in candidates:
-            tried.append((settings, self.fit_head(job, rows, settings)))
-            job.progress(len(tried) / len(candidates))
+            tried.append((settings, self.fit_head(problem, context, rows, settings)))
+            context.progress(len(tried) / len(candidates))
         if len(tried) == 1:
             return tried[0]
-        return min(tried, key=lambda pair: calibrated_loss(pair[1](validation), job))
+        return min(tried, key=lambda pair: problem.calibrated_loss(pair[1](validation)))
 
-    def fit_head(self, job: Job, rows: csr_array, settings: S) -> LinearHead:
+    def fit_head(self, problem: Problem, context: Context, rows: csr_array, settings: S) -> LinearHead:
         head = LinearHead(
-            np.zeros((rows.shape[1], len(job.labels)), np.float32), np.zeros(len(job.labels), np.float32)
+            np.zeros((rows.shape[1], len(problem.labels)), np.float32),
+            np.zeros(len(problem.labels), np.float32),
         )
-        example_weights = job.example_weights(settings.class_weights)
-        columns, started = self._columns(job), now()
+        example_weights = problem.example_weights(settings.class_weights)
+        columns, started = self._columns(problem), now()
         for done, column in enumerate(columns, 1):
-            is_label = job.targets[:, column]
+            is_label = problem.targets[:, column]
             if is_label.all() or not is_label.any() or not rows.shape[1]:
                 head.bias[column] = -_NEVER if is_label.mean() > 0.5 else _NEVER
                 continue
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 head.weights[:, column], head.bias[column] = self.fit_column(
-                    rows, is_label, example_weights, settings, job.seed
+                    rows, is_label, example_weights, settings, problem.seed
                 )
             # A second or two over is better than no TF-IDF model at all.
             shortfall = (now() - started) / done * (len(columns) - done) - max(
-                job.time_limit.seconds_left(), 2
+                context.time_limit.seconds_left(), 2
             )
             if done >= 3 and shortfall > 0:
                 raise TooCostlyError("it does not fit the budget", shortfall)
         return head
 
     @staticmethod
-    def _columns(job: Job) -> range:
+    def _columns(problem: Problem) -> range:
         """Of two labels the first keeps a score of zero, and the second is measured against it."""
-        return range(1 if len(job.labels) == 2 and not job.multilabel else 0, len(job.labels))
+        return range(1 if len(problem.labels) == 2 and not problem.multilabel else 0, len(problem.labels))

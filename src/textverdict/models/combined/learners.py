@@ -11,48 +11,39 @@ from scipy.optimize import minimize
 from textverdict.arrays import Flags, Floats
 from textverdict.errors import InputError, UnavailableError
 from textverdict.evaluation.calibration import Calibration, cross_fitting_parts, log_loss, to_logits
-from textverdict.models.catalogue import Family, entry_for
-from textverdict.models.contract import Job, Learner, ModelFiles, TrainingRecord
+from textverdict.models.catalogue import AUTOML_MEMBERS, USUAL_MEMBERS, entry_for, parse_spec
+from textverdict.models.contract import Context, Learner, ModelFiles, Problem, TrainingRecord
 from textverdict.models.settings import Settings, setting
-from textverdict.models.spec import Spec, split_outside_brackets, unbracket
+from textverdict.models.spec import Spec, spell
 from textverdict.runtime.combined import combine, member_folder
 from textverdict.runtime.model import copy_files, manifest_of
 
 S = TypeVar("S", bound="StackSettings")
-_USUAL_MEMBERS: dict[Family, str] = {"tfidf": "linear-svc", "transformer": "embedding"}
-_KINDS = ("linear-svc", "logistic", "naive-bayes", "nb-svm", "ridge", "boosting")
 # In validation examples: how firmly the weights are held near equal.
 _PULL_TO_EQUAL = 10.0
 
 
 @dataclass(frozen=True)
 class StackSettings(Settings):
-    members: str | None = setting(
-        None, "SPECs joined by +, as logistic+[bert,epochs=2]; auto takes the run's best of each side"
+    members: tuple[Spec, ...] | None = setting(
+        None,
+        "SPECs joined by +, as logistic+[bert,epochs=2]; auto takes the run's best of each side",
+        parse=parse_spec,
     )
     encoder: str | None = setting(
         None, "for the embedding member that auto adds where the run has no transformer"
     )
-    weights: str | None = setting(None, "one per member, joined by +; auto fits them on validation rows")
+    weights: tuple[float, ...] | None = setting(
+        None, "one per member, joined by +; auto fits them on validation rows"
+    )
 
     def __post_init__(self) -> None:
-        if self.weights and len(self.given_weights() or ()) != len(self.named()):
+        if self.weights and len(self.weights) != len(self.members or ()):
             raise InputError(
-                f"weights={self.weights} must give one number for each of members=..., joined by +."
+                f"weights={spell(self.weights)} must give one number for each of members=..., joined by +."
             )
-
-    def named(self) -> list[Spec]:
-        return (
-            [Spec.parse(unbracket(part)) for part in split_outside_brackets(self.members, "+")]
-            if self.members
-            else []
-        )
-
-    def given_weights(self) -> list[float] | None:
-        try:
-            return [float(weight) for weight in self.weights.split("+")] if self.weights else None
-        except ValueError:
-            return None
+        if any(entry_for(spec.name).has_members for spec in self.members or ()):
+            raise InputError("A stack or cascade cannot be a member of another. Name its members instead.")
 
 
 @dataclass(frozen=True)
@@ -74,50 +65,50 @@ class _Combiner(Learner[S]):
     most_transformers: int
 
     def members(self, others: Sequence[Spec]) -> list[Spec]:
-        if named := self.settings.named():
-            if any(entry_for(spec.name).has_members for spec in named):
-                raise InputError(
-                    "A stack or cascade cannot be a member of another. Name its members instead."
-                )
-            return named
+        if self.settings.members:
+            return list(self.settings.members)
         present = {entry_for(spec.name).family for spec in others}
         encoder = {"encoder": self.settings.encoder} if self.settings.encoder else {}
         return [
-            Spec(name).having(encoder if family == "transformer" else {})
-            for family, name in _USUAL_MEMBERS.items()
+            spec.having(**encoder) if family == "transformer" else spec
+            for family, spec in USUAL_MEMBERS.items()
             if family not in present
         ]
 
-    def routing(self, first: Floats, job: Job) -> dict[str, Any]:
+    def routing(self, first: Floats, problem: Problem) -> dict[str, Any]:
         """Settings that say which texts go on past the first member."""
         return {}
 
-    def fit(self, job: Job, folder: Path) -> ModelFiles:
-        names = self._choose_members(job)
-        members = [job.trained[name] for name in names]
+    def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
+        specs = self._choose_members(problem)
+        members = [problem.trained[spec] for spec in specs]
         answers = np.array(
             [member.validation_probabilities for member in members]
         )  # (members, texts, labels)
-        routing, gold = self.routing(answers[0], job), job.validation_targets
+        routing, gold = self.routing(answers[0], problem), problem.validation_targets
 
         def config(rows: Flags) -> dict[str, Any]:
-            weights = self.settings.given_weights() or _fit_weights(
-                answers[:, rows], gold[rows], job.multilabel
+            weights = list(self.settings.weights or ()) or _fit_weights(
+                answers[:, rows], gold[rows], problem.multilabel
             )
-            return {"weights": weights, "multilabel": job.multilabel, "ask_below": routing.get("ask_below")}
+            return {
+                "weights": weights,
+                "multilabel": problem.multilabel,
+                "ask_below": routing.get("ask_below"),
+            }
 
         saved = config(np.ones(len(gold), dtype=bool))
         logits = combine(saved, list(answers))
-        for held in cross_fitting_parts(job.questions.groups):
+        for held in cross_fitting_parts(problem.validation_gold.groups):
             logits[held] = combine(config(~held), list(answers[:, held]))
         for index, member in enumerate(members):
-            copy_files(member.model, member_folder(folder, index))
+            copy_files(member.model, member_folder(folder, index), link=True)
 
         settings = replace(
             self.settings,
-            members="+".join(f"[{member.model.spec}]" for member in members),
+            members=tuple(member.spec for member in members),
             encoder=None,
-            weights="+".join(f"{weight:.3f}" for weight in saved["weights"]),
+            weights=tuple(saved["weights"]),
             **routing,
         )
         training = TrainingRecord(
@@ -127,7 +118,7 @@ class _Combiner(Learner[S]):
             stopped_by="budget"
             if any(member.training.stopped_by == "budget" for member in members)
             else "finished",
-            notes=(f"Made of {', '.join(names)}.",),
+            notes=(f"Made of {', '.join(map(str, specs))}.",),
         )
         optional = {ending for member in members for ending in manifest_of(member.model).optional}
         return ModelFiles(
@@ -136,26 +127,24 @@ class _Combiner(Learner[S]):
             settings,
             training,
             logits,
-            members=tuple(names),
+            members=tuple(specs),
             licences={k: v for member in members for k, v in manifest_of(member.model).licences.items()},
             optional_files=tuple(sorted(optional)),
         )
 
-    def _choose_members(self, job: Job) -> list[str]:
-        if named := [str(spec) for spec in self.settings.named()]:
-            if missing := [name for name in named if name not in job.trained]:
+    def _choose_members(self, problem: Problem) -> list[Spec]:
+        if named := self.settings.members:
+            if missing := [spec for spec in named if spec not in problem.trained]:
                 raise UnavailableError(f"its member {missing[0]} was not trained")
-            return named
+            return list(named)
 
-        def loss(name: str) -> float:
-            answers = job.trained[name].validation_probabilities
-            return log_loss(answers, job.validation_targets, job.multilabel) if len(answers) else 0.0
+        def loss(spec: Spec) -> float:
+            answers = problem.trained[spec].validation_probabilities
+            return log_loss(answers, problem.validation_targets, problem.multilabel) if len(answers) else 0.0
 
         tfidf, transformers = (
-            sorted(
-                (name for name in job.trained if entry_for(Spec.parse(name).name).family == family), key=loss
-            )
-            for family in _USUAL_MEMBERS
+            sorted((spec for spec in problem.trained if entry_for(spec.name).family == family), key=loss)
+            for family in USUAL_MEMBERS
         )
         if not tfidf or not transformers:
             raise UnavailableError("it needs both a TF-IDF model and a transformer")
@@ -171,10 +160,10 @@ class Cascade(_Combiner[CascadeSettings]):
     settings_type = CascadeSettings
     most_transformers = 1
 
-    def routing(self, first: Floats, job: Job) -> dict[str, Any]:
+    def routing(self, first: Floats, problem: Problem) -> dict[str, Any]:
         if self.settings.ask_below is not None or not len(first):
             return {"ask_below": self.settings.ask_below}
-        confidence = Calibration(job.multilabel).confidence(first)
+        confidence = Calibration(problem.multilabel).confidence(first)
         return {"ask_below": round(float(np.quantile(confidence, self.settings.share)), 6)}
 
 
@@ -182,18 +171,14 @@ class AutoMl(_Combiner[AutoMlSettings]):
     settings_type = AutoMlSettings
 
     def members(self, others: Sequence[Spec]) -> list[Spec]:
-        return (
-            super().members(others)
-            if self.settings.members
-            else [Spec(name).tuned(self.settings.trials) for name in _KINDS]
-        )
+        return list(self.settings.members or (s.having(tune=self.settings.trials) for s in AUTOML_MEMBERS))
 
-    def _choose_members(self, job: Job) -> list[str]:
+    def _choose_members(self, problem: Problem) -> list[Spec]:
         if self.settings.members:
-            return super()._choose_members(job)
-        if not (names := [str(spec) for spec in self.members(()) if str(spec) in job.trained]):
+            return super()._choose_members(problem)
+        if not (specs := [spec for spec in self.members(()) if spec in problem.trained]):
             raise UnavailableError("none of its members was trained")
-        return names
+        return specs
 
 
 def _fit_weights(answers: Floats, gold: Flags, multilabel: bool) -> list[float]:

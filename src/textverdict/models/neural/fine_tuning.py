@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from textverdict.arrays import Floats
 from textverdict.evaluation.calibration import to_logits
-from textverdict.models.contract import Job, Learner, ModelFiles
+from textverdict.models.contract import Context, ModelFiles, Problem
 from textverdict.models.neural.encoder.defaults import (
     EncoderSize,
     encoder_to_fine_tune,
@@ -39,6 +39,7 @@ from textverdict.models.neural.export.saving import (
     head_of,
     texts_to_check,
 )
+from textverdict.models.neural.learner import NeuralLearner
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.loop import TimeReserve, train_network
 from textverdict.models.neural.training.pacing import STEPS_TO_SETTLE
@@ -46,7 +47,6 @@ from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encod
 from textverdict.models.neural.training.step import network_outputs
 from textverdict.models.settings import setting
 from textverdict.runtime.features import cleaned_texts
-from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import fetch_encoder
 from textverdict.runtime.onnx_encoder import OnnxEncoder
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
@@ -77,37 +77,32 @@ class TextNetwork(nn.Module):
         return logits
 
 
-class Bert(Learner[BertSettings]):
+class Bert(NeuralLearner[BertSettings]):
     settings_type = BertSettings
 
-    def check(self, hardware: Hardware) -> None:
-        Machine.of(hardware)
-        if self.settings.encoder:
-            require_encoder(self.settings.encoder)
-
-    def plan(self, job: Job) -> BertSettings:
-        settings, examples = self.settings, job.train.examples
+    def plan(self, problem: Problem, context: Context) -> BertSettings:
+        settings, examples = self.settings, problem.train.examples
         # Long texts fill the cores in any batch, and a budget covers few of them: more steps come free.
-        batch_size = settings.batch_size or (16 if examples < _SMALL_DATA or has_long_texts(job) else 32)
-        usual = 5 if len(job.labels) > _MANY_LABELS and not job.multilabel else 3
+        batch_size = settings.batch_size or (16 if examples < _SMALL_DATA or has_long_texts(problem) else 32)
+        usual = 5 if len(problem.labels) > _MANY_LABELS and not problem.multilabel else 3
         epochs = settings.epochs or min(
             max(usual, math.ceil(STEPS_TO_SETTLE * batch_size / examples)), _MOST_EPOCHS
         )
         # Where data is plentiful, a larger encoder for fewer passes is the better buy.
         enough = epochs if settings.epochs or examples < 10 * _SMALL_DATA else 1.5
-        encoder = settings.encoder or encoder_to_fine_tune(job, enough, settings.max_pieces)
+        encoder = settings.encoder or encoder_to_fine_tune(problem, context, enough, settings.max_pieces)
         files = require_encoder(encoder)
         pooling = settings.pooling or ("mean" if files.made_for_sentences else "first")
         # Given steps are a replay, which must draw from the same rows whatever the budget.
         if not settings.rows and not settings.steps:
             size = EncoderSize(encoder, *depth_and_width(files))
-            settings = replace(settings, rows=rows_within_reach(job, size, settings.max_pieces))
+            settings = replace(settings, rows=rows_within_reach(problem, context, size, settings.max_pieces))
         return replace(settings, encoder=encoder, epochs=epochs, batch_size=batch_size, pooling=pooling)
 
-    def fit(self, job: Job, folder: Path) -> ModelFiles:
-        machine, files = Machine.of(job.hardware), fetch_encoder(self.settings.encoder or "")
+    def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
+        machine, files = Machine.of(context.hardware), fetch_encoder(self.settings.encoder or "")
         with machine.working():
-            torch.manual_seed(job.seed)
+            torch.manual_seed(problem.seed)
             encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
             require_exportable(encoder, files.name)
             settings = replace(
@@ -117,50 +112,65 @@ class Bert(Learner[BertSettings]):
             # The split has shuffled the rows, so any first part of them is a fair sample.
             train, validation = (
                 tokenizer.texts(cleaned_texts(items, settings.clean), limit)
-                for items in (job.train.items()[: settings.rows], job.validation.items())
+                for items in (problem.train.items()[: settings.rows], problem.validation.items())
             )
-            if len(train) == job.train.examples:
+            if len(train) == problem.train.examples:
                 settings = replace(settings, rows=None)
             tokenizer.warn_if_foreign(train, files.name)
-            network = self._network(encoder, job).to(machine.device)
+            network = self._network(encoder, problem).to(machine.device)
 
             size = EncoderSize(files.name, encoder.depth, encoder.width)
             scoring = size.scoring_seconds(float(np.mean([len(text) for text in train])), machine.threads)
-            checked = (validation + train)[: texts_to_check(job, scoring)] if settings.int8 is None else []
+            checked = (
+                (validation + train)[: texts_to_check(problem, context, scoring)]
+                if settings.int8 is None
+                else []
+            )
             # int8 takes half of float32's time, and the loop leaves float32 logits for the validation rows.
             saving = size.saving_seconds + scoring * (
                 0.5 * len(validation) + 1.5 * max(len(checked) - len(validation), 0)
             )
             with encoder.training_only(token for text in train + validation for token in text.ids):
-                afterwards = TimeReserve(saving, 0.6 * scoring)
+                reserve = TimeReserve(saving, 0.6 * scoring)
                 outcome = train_network(
-                    network, train, validation, settings, job, machine, afterwards, job.train.examples
+                    network,
+                    train,
+                    validation,
+                    settings,
+                    problem,
+                    context,
+                    machine,
+                    reserve,
+                    problem.train.examples,
                 )
 
             known = outcome.validation_logits[: len(checked)]
-            exact = np.concatenate([known, network_outputs(network, checked[len(known) :], len(job.labels))])
+            exact = np.concatenate(
+                [known, network_outputs(network, checked[len(known) :], len(problem.labels))]
+            )
             head = head_of(network.head)
-            check, logits = self._export(network, head, job, folder, train, validation, exact)
+            check, logits = self._export(network, head, problem, context, folder, train, validation, exact)
         fitted = finish_folder(
             folder, files, encoder, tokenizer, head, outcome.recipe, outcome.training, check
         )
         return for_whole_texts(fitted, limit, settings.clean, train, logits)
 
-    def _network(self, encoder: Encoder, job: Job) -> TextNetwork:
+    def _network(self, encoder: Encoder, problem: Problem) -> TextNetwork:
         encoder.freeze(self.settings.freeze)
         network = TextNetwork(
-            encoder, self.settings.pooling or "first", len(job.labels), self.settings.dropout
+            encoder, self.settings.pooling or "first", len(problem.labels), self.settings.dropout
         )
         # Starting from the labels' shares spares the first steps from pushing the encoder to learn them.
-        shares = (job.targets.sum(axis=0) + 0.5) / (len(job.targets) + 1)
-        network.head.bias.data = torch.tensor(to_logits(shares, job.multilabel), dtype=torch.float32)
+        shares = (problem.targets.sum(axis=0) + 0.5) / (len(problem.targets) + 1)
+        network.head.bias.data = torch.tensor(to_logits(shares, problem.multilabel), dtype=torch.float32)
         return network
 
     def _export(
         self,
         network: TextNetwork,
         head: LinearHead,
-        job: Job,
+        problem: Problem,
+        context: Context,
         folder: Path,
         train: list[Tokens],
         validation: list[Tokens],
@@ -170,12 +180,12 @@ class Bert(Learner[BertSettings]):
         graph, path = export_encoder(network.encoder, network.pooling), folder / ONNX_FILE
         check, logits = Int8Check(bool(self.settings.int8), ""), None
         if self.settings.int8 is not False:
-            write_graph(quantise(graph, train[:SAMPLES_FOR_INT8], job.hardware.threads), path)
+            write_graph(quantise(graph, train[:SAMPLES_FOR_INT8], context.hardware.threads), path)
         if self.settings.int8 is None:
             quantised = head(
-                OnnxEncoder(path, job.hardware.threads).vectors((validation + train)[: len(exact)])
+                OnnxEncoder(path, context.hardware.threads).vectors((validation + train)[: len(exact)])
             )
-            check = check_int8(exact, quantised, job)
+            check = check_int8(exact, quantised, problem)
             if len(exact) >= len(validation):
                 logits = (quantised if check.passed else exact)[: len(validation)]
         if not check.passed:

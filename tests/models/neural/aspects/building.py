@@ -5,12 +5,11 @@ import torch
 from textverdict.data.dataset import Item
 from textverdict.data.readers import parse_item
 from textverdict.language.parses import Parser
-from textverdict.models.catalogue import learner_for
+from textverdict.models.catalogue import learner_for, parse_spec
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts, Preprocessor
 from textverdict.models.neural.aspects.word_vectors import TokenVectors
 from textverdict.models.neural.encoder.network import Encoder, load_tokenizer
 from textverdict.models.neural.training.recipe import EncoderRecipe
-from textverdict.models.spec import Spec
 from textverdict.runtime.hub import fetch_encoder
 
 SENTENCES = [
@@ -22,7 +21,7 @@ SENTENCES = [
 
 def build(spec, encoder_folder, sentences=SENTENCES, parser="none", vector_width=None):
     """The network in evaluation mode, and one batch."""
-    learner, files = learner_for(Spec.parse(spec)), fetch_encoder(str(encoder_folder))
+    learner, files = learner_for(parse_spec(spec)), fetch_encoder(str(encoder_folder))
     encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
     vectors = TokenVectors.of(encoder, tokenizer)
     torch.manual_seed(0)

@@ -14,7 +14,7 @@ from scipy.special import erf, expit, softmax
 
 import textverdict as tv
 from textverdict.language.parses import Parse
-from textverdict.models.catalogue import learner_for, learner_type
+from textverdict.models.catalogue import learner_for, learner_type, parse_spec
 from textverdict.models.neural.aspects.inputs import NetworkParts
 from textverdict.models.neural.aspects.networks.asgcn import position_weights
 from textverdict.models.neural.aspects.networks.bert_gcn import token_graph
@@ -22,7 +22,6 @@ from textverdict.models.neural.aspects.networks.rgat import FAR, NULL, relation_
 from textverdict.models.neural.encoder.network import Encoder
 from textverdict.models.neural.training.recipe import make_optimiser
 from textverdict.models.neural.training.step import TrainingStep
-from textverdict.models.spec import Spec
 
 TAGS, RELATIONS = ("DT", "JJ", "NN"), ("det", "nsubj", "poss")
 
@@ -247,7 +246,7 @@ EQUATIONS = {
 
 
 def network_for(spec, encoder):
-    learner = learner_for(Spec.parse(spec))
+    learner = learner_for(parse_spec(spec))
     parts = NetworkParts(3, encoder.width, encoder, TAGS, RELATIONS)
     return learner.network_type(learner.settings, parts), learner.settings
 

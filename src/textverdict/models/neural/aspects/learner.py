@@ -10,8 +10,7 @@ import torch
 from torch import nn
 
 from textverdict.language.parses import NO_PARSER, default_parser, require_pipeline
-from textverdict.models.catalogue import CATALOGUE
-from textverdict.models.contract import Job, Learner, ModelFiles
+from textverdict.models.contract import Context, ModelFiles, Problem
 from textverdict.models.neural.aspects.inputs import AspectBatch, AspectExample, NetworkParts
 from textverdict.models.neural.aspects.parse_cache import CachedParser
 from textverdict.models.neural.aspects.scorer import BatchingNetwork, preprocessor_for, save_network
@@ -30,6 +29,7 @@ from textverdict.models.neural.aspects.word_vectors import (
 )
 from textverdict.models.neural.encoder.defaults import EncoderSize, encoder_to_fine_tune
 from textverdict.models.neural.encoder.network import Encoder, load_tokenizer, require_encoder
+from textverdict.models.neural.learner import NeuralLearner
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.loop import Outcome, TimeReserve, train_network
 from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encoder_rate
@@ -42,74 +42,70 @@ S = TypeVar("S", bound=AspectRecipe)
 _EPOCHS_TO_TRAIN_WELL = 4
 
 
-class AspectLearner(Learner[S]):
+class AspectLearner(NeuralLearner[S]):
     # Built as network_type(settings, parts); maps an AspectBatch to logits.
     network_type: ClassVar[type[nn.Module]]
     base_encoder_rate: ClassVar[float] = 2e-5
 
     def check(self, hardware: Hardware) -> None:
-        Machine.of(hardware)
-        if encoder := getattr(self.settings, "encoder", None):
-            require_encoder(encoder)
+        super().check(hardware)
         if isinstance(self.settings, WithParser) and self.settings.parser not in (None, NO_PARSER):
             require_pipeline(self.settings.parser or "")
         if isinstance(self.settings, WithWordVectors):
             require_word_vectors(self.settings.word_vectors)
 
-    def plan(self, job: Job) -> S:
+    def plan(self, problem: Problem, context: Context) -> S:
         settings = self.settings
         chosen: dict[str, Any] = {}
         if isinstance(settings, WithParser):
-            chosen["parser"] = settings.parser or default_parser(job.language)
+            chosen["parser"] = settings.parser or default_parser(problem.language)
             if chosen["parser"] != NO_PARSER:
                 require_pipeline(chosen["parser"])
         if reads_an_encoder(settings) and not getattr(settings, "encoder", None):
             epochs = (
                 min(settings.epochs or 1, _EPOCHS_TO_TRAIN_WELL) if isinstance(settings, EncoderRecipe) else 0
             )
-            chosen["encoder"] = require_encoder(encoder_to_fine_tune(job, epochs, settings.max_length)).name
+            chosen["encoder"] = require_encoder(
+                encoder_to_fine_tune(problem, context, epochs, settings.max_length)
+            ).name
         return replace(settings, **chosen)
 
-    def fit(self, job: Job, folder: Path) -> ModelFiles:
-        machine, settings = Machine.of(job.hardware), self.settings
+    def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
+        machine, settings = Machine.of(context.hardware), self.settings
         with machine.working():
             files = fetch_encoder(getattr(settings, "encoder", "")) if reads_an_encoder(settings) else None
-            torch.manual_seed(job.seed)
+            torch.manual_seed(problem.seed)
             source, tokenizer = (Encoder.load(files.folder), load_tokenizer(files)) if files else (None, None)
             encoder = source if isinstance(settings, EncoderRecipe) else None
             parser_name = getattr(settings, "parser", None)
             parser = (
-                job.sharing(("parser", parser_name), lambda: CachedParser(parser_name))
+                context.sharing(("parser", parser_name), lambda: CachedParser(parser_name))
                 if parser_name
                 else None
             )
             preprocessor = preprocessor_for(settings, encoder, tokenizer, parser)
-            parses = job.sharing(("parses", parser_name), dict[Any, Any])
+            parses = context.sharing(("parses", parser_name), dict[Any, Any])
             train, validation = (
-                preprocessor.examples(part.items(), parses) for part in (job.train, job.validation)
+                preprocessor.examples(part.items(), parses) for part in (problem.train, problem.validation)
             )
             vectors = self._word_vectors(source, tokenizer, train)
             tags = tuple(sorted({tag for e in train if e.parse for tag in e.parse.tags}))
             relations = tuple(sorted({label for e in train if e.parse for label in e.parse.relations}))
 
-            torch.manual_seed(job.seed)
+            torch.manual_seed(problem.seed)
             parts = NetworkParts(
-                len(job.labels), vectors.table.shape[1] if vectors else 0, encoder, tags, relations
+                len(problem.labels), vectors.table.shape[1] if vectors else 0, encoder, tags, relations
             )
             runner = BatchingNetwork(self.network_type(settings, parts), tokenizer, vectors, machine.device)
-            outcome = self._train(runner, files, tokenizer, train, validation, job, machine)
+            outcome = self._train(runner, files, tokenizer, train, validation, problem, context, machine)
         save_network(runner.network, folder, tokenizer, vectors, parser)
         cut = sum(example.truncated for example in train)
         notes = (f"{cut:,} training texts were cropped around their aspects.",) if cut else None
         config = {
-            "network": next(
-                entry.name
-                for entry in CATALOGUE.values()
-                if entry.learner.endswith(f":{type(self).__name__}")
-            ),
+            "network": self.name,
             # Every setting, so that a later change of default leaves this model as it is.
             "settings": asdict(outcome.recipe),
-            "labels": len(job.labels),
+            "labels": len(problem.labels),
             "unknown_piece": tokenizer.unknown if tokenizer else None,
             "parser": parser.version if parser else None,
             "tags": list(tags),
@@ -145,12 +141,15 @@ class AspectLearner(Learner[S]):
         tokenizer: EncoderTokenizer | None,
         train: list[AspectExample],
         validation: list[AspectExample],
-        job: Job,
+        problem: Problem,
+        context: Context,
         machine: Machine,
     ) -> Outcome[S]:
         settings, encoder = self.settings, encoder_of(runner)
         if not (isinstance(settings, EncoderRecipe) and encoder and tokenizer and files):
-            return train_network(runner, train, validation, settings, job, machine, TimeReserve(1.5, 0.002))
+            return train_network(
+                runner, train, validation, settings, problem, context, machine, TimeReserve(1.5, 0.002)
+            )
         encoder.freeze(settings.freeze)
         rate: dict[str, Any] = {
             "encoder_rate": settings.encoder_rate or usual_encoder_rate(encoder.width, self.base_encoder_rate)
@@ -161,8 +160,8 @@ class AspectLearner(Learner[S]):
         scoring = (
             size.scoring_seconds(float(np.mean([len(pair) for pair in inputs])), machine.threads) + 0.003
         )
-        afterwards = TimeReserve(size.saving_seconds / 4 + 2.5, scoring)
+        reserve = TimeReserve(size.saving_seconds / 4 + 2.5, scoring)
         with encoder.training_only(token for pair in inputs for token in pair.ids):
             return train_network(
-                runner, train, validation, replace(self.settings, **rate), job, machine, afterwards
+                runner, train, validation, replace(self.settings, **rate), problem, context, machine, reserve
             )

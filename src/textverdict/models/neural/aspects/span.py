@@ -10,7 +10,7 @@ import torch
 
 from textverdict.arrays import Floats
 from textverdict.language.words import Span
-from textverdict.models.contract import Job, Learner, ModelFiles
+from textverdict.models.contract import Context, ModelFiles, Problem
 from textverdict.models.extractors import best_eagerness
 from textverdict.models.neural.aspects.span_network import MarkedPassage, SpanNetwork, mark_passages, ratings
 from textverdict.models.neural.encoder.defaults import EncoderSize, encoder_to_fine_tune
@@ -27,11 +27,11 @@ from textverdict.models.neural.export.saving import (
     head_of,
     texts_to_check,
 )
+from textverdict.models.neural.learner import NeuralLearner
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.loop import TimeReserve, train_network
 from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encoder_rate
 from textverdict.models.settings import setting
-from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import fetch_encoder
 from textverdict.runtime.onnx_encoder import OnnxEncoder
 from textverdict.runtime.scorers import ONNX_FILE
@@ -64,27 +64,24 @@ class SpanSettings(Int8Settings, EncoderRecipe):
     )
 
 
-class SpanLearner(Learner[SpanSettings]):
+class SpanLearner(NeuralLearner[SpanSettings]):
     settings_type = SpanSettings
 
-    def check(self, hardware: Hardware) -> None:
-        Machine.of(hardware)
-        if self.settings.encoder:
-            require_encoder(self.settings.encoder)
-
-    def plan(self, job: Job) -> SpanSettings:
-        settings, texts = self.settings, len(job.train)
+    def plan(self, problem: Problem, context: Context) -> SpanSettings:
+        settings, texts = self.settings, len(problem.train)
         to_settle = math.ceil(_STEPS_TO_SETTLE * (settings.batch_size or 32) / texts)
         epochs = settings.epochs or min(max(_USUAL_EPOCHS, to_settle), _MOST_EPOCHS)
         # One pass serves all of a text's aspects, and has no limit on its length.
-        passes = (settings.epochs or min(epochs, _ENOUGH_EPOCHS)) * texts / job.train.examples
-        encoder = settings.encoder or encoder_to_fine_tune(job, passes, 100_000, for_tagging=True)
+        passes = (settings.epochs or min(epochs, _ENOUGH_EPOCHS)) * texts / problem.train.examples
+        encoder = settings.encoder or encoder_to_fine_tune(
+            problem, context, passes, 100_000, for_tagging=True
+        )
         return replace(settings, encoder=require_encoder(encoder).name, epochs=epochs)
 
-    def fit(self, job: Job, folder: Path) -> ModelFiles:
-        machine, files = Machine.of(job.hardware), fetch_encoder(self.settings.encoder or "")
+    def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
+        machine, files = Machine.of(context.hardware), fetch_encoder(self.settings.encoder or "")
         with machine.working():
-            torch.manual_seed(job.seed)
+            torch.manual_seed(problem.seed)
             encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
             require_exportable(encoder, files.name)
             encoder.freeze(self.settings.freeze)
@@ -94,13 +91,13 @@ class SpanLearner(Learner[SpanSettings]):
             )
             limit = min(settings.max_pieces, encoder.reach)
             train, validation = (
-                mark_passages(part, tokenizer, limit) for part in (job.train, job.validation)
+                mark_passages(part, tokenizer, limit) for part in (problem.train, problem.validation)
             )
             inputs = [example.passage.tokens for example in train + validation]
             tokenizer.warn_if_foreign(inputs, files.name)
             network = SpanNetwork(
                 encoder,
-                len(job.labels),
+                len(problem.labels),
                 dropout=settings.dropout,
                 tag_weight=settings.tag_weight,
                 hide=settings.hide,
@@ -111,47 +108,49 @@ class SpanLearner(Learner[SpanSettings]):
             scoring = size.scoring_seconds(
                 float(np.mean([len(tokens) for tokens in inputs])), machine.threads
             )
-            checked = (validation + train)[: max(texts_to_check(job, scoring), len(validation))]
+            checked = (validation + train)[: max(texts_to_check(problem, context, scoring), len(validation))]
             # Each is run in float32 and in int8, and the test texts once to rate and once to find.
-            afterwards = TimeReserve(
+            reserve = TimeReserve(
                 size.saving_seconds + 2 * scoring * len(checked),
-                1.2 * scoring * len(train) / job.train.examples,
+                1.2 * scoring * len(train) / problem.train.examples,
             )
             with encoder.training_only(
                 [tokenizer.mask, *(token for tokens in inputs for token in tokens.ids)]
             ):
-                outcome = train_network(network, train, validation, settings, job, machine, afterwards)
+                outcome = train_network(
+                    network, train, validation, settings, problem, context, machine, reserve
+                )
 
             outputs = network.outputs(checked)
             eagerness = settings.eagerness
             if eagerness is None:
                 eagerness = best_eagerness(
-                    job.validation, _EAGERNESS, lambda value: _found(job, validation, outputs, value)
+                    problem.validation, _EAGERNESS, lambda value: _found(problem, validation, outputs, value)
                 )
             graph, path, head = export_encoder(encoder, "none"), folder / ONNX_FILE, head_of(network.head)
             check = Int8Check(bool(settings.int8), "")
             if settings.int8 is not False:
-                write_graph(quantise(graph, inputs[:SAMPLES_FOR_INT8], job.hardware.threads), path)
+                write_graph(quantise(graph, inputs[:SAMPLES_FOR_INT8], context.hardware.threads), path)
             if settings.int8 is None:
-                quantised = OnnxEncoder(path, job.hardware.threads).each(
+                quantised = OnnxEncoder(path, context.hardware.threads).each(
                     [e.passage.tokens for e in checked], head
                 )
-                check = _check_int8(checked, len(validation), outputs, quantised, eagerness, job)
+                check = _check_int8(checked, len(validation), outputs, quantised, eagerness, problem)
             if not check.passed:
                 write_graph(graph, path)
         config = {"max_pieces": limit, "eagerness": eagerness}
         recipe = replace(outcome.recipe, eagerness=eagerness)
         fitted = finish_folder(folder, files, encoder, tokenizer, head, recipe, outcome.training, check)
-        return replace(fitted, scorer="span", config=fitted.config | config, finds=True)
+        return replace(fitted, scorer="span", config=fitted.config | config)
 
 
 def _found(
-    job: Job, validation: Sequence[MarkedPassage], outputs: Sequence[Floats], eagerness: float
+    problem: Problem, validation: Sequence[MarkedPassage], outputs: Sequence[Floats], eagerness: float
 ) -> list[list[Span]]:
     by_text: dict[str, list[Span]] = {}
     for example, output in zip(validation, outputs, strict=False):
         by_text.setdefault(example.text, []).extend(spans_in(example.passage, output, eagerness))
-    return [by_text[text] for text in job.validation.texts]
+    return [by_text[text] for text in problem.validation.texts]
 
 
 def _check_int8(
@@ -160,14 +159,14 @@ def _check_int8(
     exact: Sequence[Floats],
     quantised: Sequence[Floats],
     eagerness: float,
-    job: Job,
+    problem: Problem,
 ) -> Int8Check:
     """It must keep both the ratings and the spans that are found."""
 
     def rated(outputs: Sequence[Floats]) -> Floats:
         training = zip(checked[validating:], outputs[validating:], strict=True)
         more = [rate(e.passage, output, span) for e, output in training for _, span in e.rated]
-        return np.array([*ratings(checked[:validating], outputs[:validating], len(job.labels)), *more])
+        return np.array([*ratings(checked[:validating], outputs[:validating], len(problem.labels)), *more])
 
     def found(outputs: Sequence[Floats]) -> set[tuple[int, Span]]:
         return {
@@ -176,7 +175,7 @@ def _check_int8(
 
     if not len(logits := rated(exact)):
         return Int8Check(False, "Kept in float32, as no aspect was at hand to check int8 on.")
-    check, before, after = check_int8(logits, rated(quantised), job), found(exact), found(quantised)
+    check, before, after = check_int8(logits, rated(quantised), problem), found(exact), found(quantised)
     same = 1 - len(before ^ after) / max(len(before) + len(after), 1)
     figures = {**(check.figures or {}), "span_agreement": same}
     if check.passed and same < LEAST_AGREEMENT:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from textverdict.data.examples import example_rows
-from textverdict.models.contract import Job
+from textverdict.models.contract import Context, Problem
 from textverdict.models.neural.machine import Machine
 
 # The share of the plain product rate that a whole pass reaches, on the cautious side.
@@ -47,52 +47,55 @@ _CHINESE = (_MULTILINGUAL_MINILM, EncoderSize("google-bert/bert-base-chinese", 1
 _OTHER = (_MULTILINGUAL_MINILM, EncoderSize("google-bert/bert-base-multilingual-cased", 12, 768))
 
 
-def guess_tokens(job: Job, limit: int) -> float:
+def guess_tokens(problem: Problem, limit: int) -> float:
     """The mean length of an input, before there is a tokenizer to ask."""
-    characters = np.array([len(text) for text in job.train.texts])[example_rows(job.train)]
-    per_token = 3.8 if job.language.spaced else 1.1
+    characters = np.array([len(text) for text in problem.train.texts])[example_rows(problem.train)]
+    per_token = 3.8 if problem.language.spaced else 1.1
     return float(np.minimum(characters / per_token + 4, limit).mean())
 
 
-def has_long_texts(job: Job) -> bool:
+def has_long_texts(problem: Problem) -> bool:
     """Such texts are not for MiniLM, which learnt from sentences where E5 learnt from passages."""
-    return guess_tokens(job, 512) > _LONG_TEXT_TOKENS
+    return guess_tokens(problem, 512) > _LONG_TEXT_TOKENS
 
 
-def rows_within_reach(job: Job, size: EncoderSize, limit: int) -> int | None:
+def rows_within_reach(problem: Problem, context: Context, size: EncoderSize, limit: int) -> int | None:
     """About three times what the allowance can train on. Tokenising more would only cost time and memory."""
-    if not job.time_limit.limited or job.train.examples <= _ROWS_ALWAYS_READ:
+    if not context.time_limit.limited or problem.train.examples <= _ROWS_ALWAYS_READ:
         return None
-    forward = size.forward_seconds(guess_tokens(job, limit), Machine.of(job.hardware))
-    return max(_ROWS_ALWAYS_READ, int(job.time_limit.seconds_left() / forward))
+    forward = size.forward_seconds(guess_tokens(problem, limit), Machine.of(context.hardware))
+    return max(_ROWS_ALWAYS_READ, int(context.time_limit.seconds_left() / forward))
 
 
-def frozen_encoder(job: Job) -> str:
-    if not job.language.english:
+def frozen_encoder(problem: Problem) -> str:
+    if not problem.language.english:
         return _MULTILINGUAL_MINILM.name
-    return (_E5_SMALL if has_long_texts(job) else _MINILM).name
+    return (_E5_SMALL if has_long_texts(problem) else _MINILM).name
 
 
-def encoder_to_fine_tune(job: Job, epochs: float, limit: int, *, for_tagging: bool = False) -> str:
+def encoder_to_fine_tune(
+    problem: Problem, context: Context, epochs: float, limit: int, *, for_tagging: bool = False
+) -> str:
     """The largest that the allowance can train for `epochs`, or else the smallest."""
     english: Sequence[EncoderSize] = _ENGLISH_TAGGERS if for_tagging else _ENGLISH
-    if job.train.task != "aspect" and has_long_texts(job):
+    if problem.train.task != "aspect" and has_long_texts(problem):
         english = [size for size in english if size != _MINILM]
     sizes: Sequence[EncoderSize] = (
-        english if job.language.english else _CHINESE if job.language.code == "zh" else _OTHER
+        english if problem.language.english else _CHINESE if problem.language.code == "zh" else _OTHER
     )
-    if not job.time_limit.limited:
+    if not context.time_limit.limited:
         return sizes[-1].name
-    machine, tokens = Machine.of(job.hardware), guess_tokens(job, limit)
+    machine, tokens = Machine.of(context.hardware), guess_tokens(problem, limit)
     for size in reversed(sizes):
         scoring = size.scoring_seconds(tokens, machine.threads)
         training = (
             epochs
-            * (3 * job.train.examples + job.validation.examples)
+            * (3 * problem.train.examples + problem.validation.examples)
             * size.forward_seconds(tokens, machine)
         )
-        if training + size.saving_seconds + job.validation.examples * scoring <= job.time_limit.seconds_left(
-            scoring
+        if (
+            training + size.saving_seconds + problem.validation.examples * scoring
+            <= context.time_limit.seconds_left(scoring)
         ):
             return size.name
     return sizes[0].name

@@ -8,7 +8,7 @@ from torch import nn
 
 from textverdict.arrays import Floats
 from textverdict.evaluation.intervals import paired_difference
-from textverdict.models.contract import Job, ModelFiles, TrainingRecord
+from textverdict.models.contract import Context, ModelFiles, Problem, TrainingRecord
 from textverdict.models.neural.encoder.network import FOLDER, Encoder
 from textverdict.models.settings import Settings, setting
 from textverdict.runtime.features import Clean
@@ -40,22 +40,24 @@ class Int8Check:
     figures: dict[str, float] | None = None
 
 
-def texts_to_check(job: Job, float_seconds: float) -> int:
-    affordable = _SHARE_OF_TIME_FOR_CHECK * job.time_limit.seconds_left() / float_seconds
-    return int(min(_MOST_CHECKED, max(_FEWEST_CHECKED, affordable), len(job.validation) + len(job.train)))
+def texts_to_check(problem: Problem, context: Context, float_seconds: float) -> int:
+    affordable = _SHARE_OF_TIME_FOR_CHECK * context.time_limit.seconds_left() / float_seconds
+    return int(
+        min(_MOST_CHECKED, max(_FEWEST_CHECKED, affordable), len(problem.validation) + len(problem.train))
+    )
 
 
-def check_int8(exact: Floats, quantised: Floats, job: Job) -> Int8Check:
+def check_int8(exact: Floats, quantised: Floats, problem: Problem) -> Int8Check:
     """Both are logits on the same texts: validation rows first, then training rows."""
-    if job.multilabel:
+    if problem.multilabel:
         agreement = float(((exact > 0) == (quantised > 0)).all(axis=1).mean())
     else:
         agreement = float((exact.argmax(axis=1) == quantised.argmax(axis=1)).mean())
     figures, loss = {"agreement": agreement}, None
-    if validated := min(len(exact), job.validation.examples):
-        before, after = job.judge(exact[:validated]), job.judge(quantised[:validated])
-        figures |= {"float32": before.value(job.metric), "int8": after.value(job.metric)}
-        loss = paired_difference(before, after, job.metric, job.seed)
+    if validated := min(len(exact), problem.validation.examples):
+        before, after = problem.judge(exact[:validated]), problem.judge(quantised[:validated])
+        figures |= {"float32": before.value(problem.metric), "int8": after.value(problem.metric)}
+        loss = paired_difference(before, after, problem.metric, problem.seed)
     found = f"the float model's labels on {agreement:.1%} of {len(exact):,} texts"
     if agreement < LEAST_AGREEMENT:
         return Int8Check(

@@ -14,7 +14,7 @@ from torch import nn
 from textverdict.arrays import Floats
 from textverdict.clock import now
 from textverdict.errors import InputError
-from textverdict.models.contract import Job, TrainingRecord
+from textverdict.models.contract import Context, Problem, TrainingRecord
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.checkpoints import Checkpoints, LoopState
 from textverdict.models.neural.training.pacing import Pacing
@@ -48,9 +48,10 @@ def train_network(
     train: Sequence[E],
     validation: Sequence[E],
     recipe: R,
-    job: Job,
+    problem: Problem,
+    context: Context,
     machine: Machine,
-    afterwards: TimeReserve,
+    reserve: TimeReserve,
     sampled_from: int | None = None,
 ) -> Outcome[R]:
     """`network` maps a list of examples to logits, and is left with the weights to keep.
@@ -61,24 +62,26 @@ def train_network(
     batch_size = recipe.batch_size or 32
     per_epoch = math.ceil(len(train) / batch_size)
     wanted = recipe.steps or (recipe.epochs or 1) * per_epoch
-    pacing = Pacing(train, len(validation), batch_size, wanted, job.time_limit.fewest_epochs)
+    pacing = Pacing(train, len(validation), batch_size, wanted, context.time_limit.fewest_epochs)
 
     def seconds_left() -> float:
-        return job.time_limit.seconds_left(afterwards.seconds_per_test_example) - afterwards.seconds
+        return context.time_limit.seconds_left(reserve.seconds_per_test_example) - reserve.seconds
 
     def plan() -> LoopState:
-        if not job.time_limit.limited or recipe.steps:
+        if not context.time_limit.limited or recipe.steps:
             return LoopState(wanted, 0.0)
         # Steps at a rate of zero change no weight.
-        step = partial(TrainingStep(network, train, recipe, job, machine), rate_factor=0.0)
+        step = partial(TrainingStep(network, train, recipe, problem, machine), rate_factor=0.0)
         seconds = pacing.time_a_step(step, _batches(len(train), batch_size, 0), seconds_left())
         return LoopState(pacing.first_plan(seconds, seconds_left()), seconds)
 
     def validator_for(steps: int) -> Validator[E]:
-        return Validator(network, validation[: pacing.validated_examples(steps)], recipe, job, machine)
+        return Validator(
+            network, validation[: pacing.validated_examples(steps)], recipe, problem, context, machine
+        )
 
     with keeping_freed_memory():
-        checkpoints = Checkpoints(job.scratch, recipe, machine)
+        checkpoints = Checkpoints(context.scratch, recipe, machine)
         place = checkpoints.place or plan()
         if place.rising is None:
             place.rising = warmup_steps(recipe, place.steps)
@@ -88,11 +91,11 @@ def train_network(
         timings: list[float] = []
         validator = validator_for(place.steps)
 
-        torch.manual_seed(job.seed)
-        stepper = TrainingStep(network, train, recipe, job, machine)
+        torch.manual_seed(problem.seed)
+        stepper = TrainingStep(network, train, recipe, problem, machine)
         checkpoints.restore(network, stepper.optimiser, validator)
         cut_off: Literal["budget", "patience"] | None = None
-        for batch in islice(_batches(len(train), batch_size, job.seed), place.step, None):
+        for batch in islice(_batches(len(train), batch_size, problem.seed), place.step, None):
             started = now()
             schedule = with_warmup_steps(recipe, place.steps, place.rising)
             place.losses.append(stepper(batch, rate_factor(schedule, place.step, place.steps)))
@@ -108,7 +111,7 @@ def train_network(
                 place.steps = max(affordable, place.rising + 1)
                 validator = validator_for(place.steps)
             last_step = min(recipe.stop_after or place.steps, place.steps)
-            job.progress(step / last_step)
+            context.progress(step / last_step)
             if step < last_step and seconds_left() < place.step_seconds * pacing.validation_steps(
                 place.steps
             ):

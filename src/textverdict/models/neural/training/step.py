@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from textverdict.arrays import Floats
-from textverdict.models.contract import Job
+from textverdict.models.contract import Problem
 from textverdict.models.neural.encoder.network import Encoder
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.recipe import Recipe, make_optimiser
@@ -38,16 +38,17 @@ class MultiExampleNetwork(nn.Module, ABC, Generic[E]):
 
 class TrainingStep(Generic[E]):
     def __init__(
-        self, network: nn.Module, examples: Sequence[E], recipe: Recipe, job: Job, machine: Machine
+        self, network: nn.Module, examples: Sequence[E], recipe: Recipe, problem: Problem, machine: Machine
     ) -> None:
         self._network, self._examples, self._recipe, self._machine = network, examples, recipe, machine
         encoder = encoder_of(network)
         self.optimiser = make_optimiser(network, encoder, recipe)
         self._peak_rates = [group["lr"] for group in self.optimiser.param_groups]
-        self._multilabel = job.multilabel
-        self._targets = torch.tensor(job.targets, dtype=torch.float32, device=machine.device)
+        self._multilabel = problem.multilabel
+        targets = problem.targets if problem.soft_targets is None else problem.soft_targets
+        self._targets = torch.tensor(targets, dtype=torch.float32, device=machine.device)
         self._weights = torch.tensor(
-            job.example_weights(recipe.class_weights), dtype=torch.float32, device=machine.device
+            problem.example_weights(recipe.class_weights), dtype=torch.float32, device=machine.device
         )
         self._tokens = _GPU_TOKENS if machine.device.type == "cuda" else CPU_TOKENS
         if encoder:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from textverdict.arrays import Floats
 from textverdict.evaluation.intervals import paired_difference
-from textverdict.models.contract import Job, Pruned
+from textverdict.models.contract import Context, Problem, Pruned
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.recipe import Recipe
 from textverdict.models.neural.training.step import E, network_outputs, trained_weights
@@ -26,14 +26,20 @@ class History:
 
 class Validator(Generic[E]):
     def __init__(
-        self, network: nn.Module, examples: Sequence[E], recipe: Recipe, job: Job, machine: Machine
+        self,
+        network: nn.Module,
+        examples: Sequence[E],
+        recipe: Recipe,
+        problem: Problem,
+        context: Context,
+        machine: Machine,
     ) -> None:
         self._network, self._examples, self._recipe = network, examples, recipe
-        self._job, self._machine = job, machine
+        self._problem, self._prune_below, self._machine = problem, context.prune_below, machine
         self.history = History()
         # Empty where the best epoch is the last, whose weights the network still has.
         self.best_weights: dict[str, Tensor] = {}
-        self.best_logits: Floats = np.zeros((0, len(job.labels)), dtype=np.float32)
+        self.best_logits: Floats = np.zeros((0, len(problem.labels)), dtype=np.float32)
         self._latest_logits = self.best_logits
 
     @property
@@ -41,13 +47,13 @@ class Validator(Generic[E]):
         return 0 < self._recipe.patience <= self.history.epochs_without_gain
 
     def validate(self, epoch: float, loss: float, *, final: bool) -> None:
-        job, history = self._job, self.history
+        problem, history = self._problem, self.history
         with self._machine.autocast():
-            logits = self._latest_logits = network_outputs(self._network, self._examples, len(job.labels))
+            logits = self._latest_logits = network_outputs(self._network, self._examples, len(problem.labels))
         if not len(logits):
             return
-        score = job.judge(logits).value(job.metric)
-        bars = job.prune_below[len(history.curve) :]
+        score = problem.judge(logits).value(problem.metric)
+        bars = self._prune_below[len(history.curve) :]
         if bars and score < bars[0] and not final:
             raise Pruned
         history.curve.append([round(epoch, 2), round(loss, 4), round(score, 4)])
@@ -62,11 +68,11 @@ class Validator(Generic[E]):
     def keep(self, *, prefer_best: bool) -> Floats:
         """A few hundred validation rows are too coarse to rank epochs, so by default the last one stays
         unless it is worse by more than noise."""
-        job, best, latest = self._job, self.best_logits, self._latest_logits
+        problem, best, latest = self._problem, self.best_logits, self._latest_logits
         if not self.best_weights:
             return latest
         if not prefer_best:
-            lead = paired_difference(job.judge(best), job.judge(latest), job.metric, job.seed)
+            lead = paired_difference(problem.judge(best), problem.judge(latest), problem.metric, problem.seed)
             if lead.interval[0] <= 0:
                 return latest
         self._network.load_state_dict(self.best_weights, strict=False)

@@ -16,16 +16,9 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import (
-    Attend,
-    initialise,
-    masked_mean,
-    weighted_sum,
-)
+from textverdict.models.neural.aspects.layers import Attend, initialise, masked_mean, weighted_sum
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    RecipeB,
-)
+from textverdict.models.neural.aspects.settings import RecipeB
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 from textverdict.runtime.tokens import Tokens

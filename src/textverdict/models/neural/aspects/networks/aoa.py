@@ -21,10 +21,7 @@ from textverdict.models.neural.aspects.layers import (
     weighted_sum,
 )
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    RecipeG,
-    WithWordVectors,
-)
+from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
 from textverdict.models.settings import setting
 
 

@@ -20,11 +20,7 @@ from textverdict.models.neural.aspects.layers import (
     weighted_sum,
 )
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    PlainAdam,
-    WithParser,
-    WithWordVectors,
-)
+from textverdict.models.neural.aspects.settings import PlainAdam, WithParser, WithWordVectors
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 

@@ -10,15 +10,10 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import (
-    initialise,
-)
+from textverdict.models.neural.aspects.layers import initialise
 from textverdict.models.neural.aspects.learner import AspectLearner
 from textverdict.models.neural.aspects.networks.asgcn import AsgcnHead
-from textverdict.models.neural.aspects.settings import (
-    RecipeB,
-    WithParser,
-)
+from textverdict.models.neural.aspects.settings import RecipeB, WithParser
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 

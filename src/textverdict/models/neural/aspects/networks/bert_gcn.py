@@ -12,16 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import (
-    GraphConvolution,
-    initialise,
-    masked_mean,
-)
+from textverdict.models.neural.aspects.layers import GraphConvolution, initialise, masked_mean
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    RecipeB,
-    WithParser,
-)
+from textverdict.models.neural.aspects.settings import RecipeB, WithParser
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 

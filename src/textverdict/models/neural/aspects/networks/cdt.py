@@ -14,18 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import (
-    GraphConvolution,
-    NamedEmbedding,
-    Recurrent,
-    masked_mean,
-)
+from textverdict.models.neural.aspects.layers import GraphConvolution, NamedEmbedding, Recurrent, masked_mean
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    PlainAdam,
-    WithParser,
-    WithWordVectors,
-)
+from textverdict.models.neural.aspects.settings import PlainAdam, WithParser, WithWordVectors
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 

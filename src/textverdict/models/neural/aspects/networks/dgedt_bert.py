@@ -29,10 +29,7 @@ from textverdict.models.neural.aspects.layers import (
     weighted_sum,
 )
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    AspectRecipe,
-    WithParser,
-)
+from textverdict.models.neural.aspects.settings import AspectRecipe, WithParser
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.neural.training.recipe import EncoderRecipe
 from textverdict.models.settings import setting

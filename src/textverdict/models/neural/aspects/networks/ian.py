@@ -12,18 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import (
-    Attend,
-    Recurrent,
-    initialise,
-    length_mask,
-    masked_mean,
-)
+from textverdict.models.neural.aspects.layers import Attend, Recurrent, initialise, length_mask, masked_mean
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    RecipeG,
-    WithWordVectors,
-)
+from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
 from textverdict.models.settings import setting
 
 

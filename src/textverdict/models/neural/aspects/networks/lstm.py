@@ -8,16 +8,9 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import (
-    Recurrent,
-    initialise,
-    last_states,
-)
+from textverdict.models.neural.aspects.layers import Recurrent, initialise, last_states
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    RecipeG,
-    WithWordVectors,
-)
+from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
 from textverdict.models.settings import setting
 
 

@@ -14,16 +14,9 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import (
-    Attend,
-    initialise,
-    masked_mean,
-)
+from textverdict.models.neural.aspects.layers import Attend, initialise, masked_mean
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    RecipeG,
-    WithWordVectors,
-)
+from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
 from textverdict.models.settings import setting
 
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 from textverdict.models.neural.aspects.learner import AspectLearner
 from textverdict.models.neural.aspects.networks.bert4gcn import Bert4GcnNetwork, Bert4GcnSettings
-from textverdict.models.neural.aspects.settings import (
-    ROBERTA,
-)
+from textverdict.models.neural.aspects.settings import ROBERTA
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,7 @@ from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import (
-    ROBERTA,
-    AspectRecipe,
-)
+from textverdict.models.neural.aspects.settings import ROBERTA, AspectRecipe
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.neural.training.recipe import EncoderRecipe
 from textverdict.models.settings import setting

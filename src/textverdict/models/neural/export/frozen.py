@@ -1,0 +1,76 @@
+"""A pretrained encoder, left as it is, is exported once and then serves a whole run."""
+
+import tempfile
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from textverdict.models.contract import Context
+from textverdict.models.neural.encoder.network import Encoder, load_tokenizer
+from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
+from textverdict.models.neural.export.quantise import quantise
+from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.training.step import network_outputs
+from textverdict.runtime.embedder import Embedder
+from textverdict.runtime.hub import fetch_encoder
+from textverdict.runtime.scorers import ONNX_FILE
+from textverdict.runtime.tokens import Tokens
+
+# The frozen encoder serves every fold, so its int8 scales come from no fold's texts.
+_SAMPLES_FOR_INT8 = (
+    "Thanks!",
+    "my order #4417 still hasn't come, can someone check?? @support",
+    "The council voted on Tuesday to close the bridge for repairs, at a cost of $2.4 million.",
+    "I wanted to like this film. The acting is fine and the music lovely, but the plot goes nowhere, "
+    "and by the second hour I had stopped caring who did it.",
+    "How do I change the PIN on my card?",
+    "lol no way that actually happened 😂 see https://example.org/a1b2",
+    "Patients who took the drug reported fewer headaches (12% against 19%) over six weeks.",
+    "O quarto era limpo, mas o barulho da rua não nos deixou dormir.",
+    "Die Lieferung kam schnell, leider fehlte ein Teil. Спасибо за ответ.",
+    "房间不大，不过位置很好，服务也周到。",
+)
+
+
+class FrozenEncoder(nn.Module):
+    def __init__(self, name: str, machine: Machine) -> None:
+        super().__init__()
+        self.files, self._machine = fetch_encoder(name), machine
+        torch.manual_seed(0)  # A pooler that the files lack goes unused, but is saved.
+        self.encoder, self.tokenizer = Encoder.load(self.files.folder), load_tokenizer(self.files)
+        require_exportable(self.encoder, name)
+        self._scratch = tempfile.TemporaryDirectory(prefix="textverdict-", ignore_cleanup_errors=True)
+        self._embedders: dict[bool, Embedder] = {}
+
+    @classmethod
+    def shared(cls, name: str, context: Context) -> "FrozenEncoder":
+        """Return the run's one copy of this encoder, with the vectors that it has computed so far."""
+        return context.sharing(("frozen", name), lambda: cls(name, Machine.of(context.hardware)))
+
+    def forward(self, texts: Sequence[Tokens]) -> Tensor:
+        return self.to(self._machine.device).encoder.pool(texts, "mean")
+
+    @cached_property
+    def graph(self) -> onnx.ModelProto:
+        return export_encoder(self.encoder, "mean")
+
+    @cached_property
+    def int8_file(self) -> Path:
+        path = Path(self._scratch.name, ONNX_FILE)
+        samples = self.tokenizer.texts(_SAMPLES_FOR_INT8, self.encoder.reach)
+        write_graph(quantise(self.graph, samples, self._machine.threads), path)
+        return path
+
+    def embedder(self, *, int8: bool) -> Embedder:
+        if int8 not in self._embedders:
+            width = self.encoder.width
+            self._embedders[int8] = (
+                Embedder.from_onnx(self.int8_file, self.tokenizer, self._machine.threads)
+                if int8
+                else Embedder(self.tokenizer, partial(network_outputs, self, width=width), width)
+            )
+        return self._embedders[int8]

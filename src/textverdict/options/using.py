@@ -1,0 +1,77 @@
+"""These are the options of the commands that use a saved model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from textverdict.errors import InputError
+from textverdict.options import shared
+from textverdict.options.flags import Flag, Options
+from textverdict.options.shared import PathLike, ReadingOptions
+
+if TYPE_CHECKING:
+    from textverdict.runtime.model import Model
+
+_TERM_HELP = "An aspect to rate wherever it occurs; repeat it. By default they are extracted."
+Terms = Annotated[Sequence[str], Flag(_TERM_HELP, "WORDS", "term", many=True)]
+
+
+@dataclass(frozen=True)
+class ModelOptions(Options):
+    model: Annotated[Any, Flag("A folder that train or compare wrote.", "MODEL", argument=True)]
+    _: KW_ONLY
+    threads: shared.Threads = None
+    device: shared.Device = "auto"
+    parser: Annotated[
+        str | None, Flag("A spaCy pipeline, in place of the one saved with a graph model.", "NAME")
+    ] = None
+
+    def load_model(self) -> "Model":
+        from textverdict.runtime.model import as_model
+
+        return as_model(self.model, self.threads, self.device, self.parser)
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(ModelOptions, ReadingOptions):
+    data: shared.Data
+
+
+@dataclass(frozen=True)
+class PredictOptions(ModelOptions, ReadingOptions):
+    data: Annotated[Any, Flag("A file of texts, or - for standard input.", "DATA", argument=True)] = None
+    _: KW_ONLY
+    input: Annotated[
+        Sequence[str], Flag("A text to label, in place of DATA; repeat it.", "TEXT", many=True)
+    ] = ()
+    terms: Terms = ()
+    explain: Annotated[bool, Flag("Add the words that mattered.")] = False
+    out: Annotated[PathLike | None, Flag("Write a .csv, .tsv, .xlsx, .jsonl, .parquet or .html.", "FILE")] = (
+        None
+    )
+    submission: Annotated[str | None, Flag("Write just these two columns to --out.", "ID,LABEL")] = None
+    overwrite: shared.Overwrite = False
+    cluster: shared.Cluster = None
+    # This is called with each batch of rows and their predictions, as soon as they are made.
+    on_batch: Callable[[Any], None] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.data is None) == (not self.input):
+            raise InputError("Give either a file to label (- for standard input) or --input TEXT.")
+        if self.submission and not self.out:
+            raise InputError("--submission needs a file to write. Add --out submission.csv.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions(ModelOptions):
+    host: Annotated[str, Flag("0.0.0.0 opens it to other machines; set TEXTVERDICT_TOKEN then.")] = (
+        "127.0.0.1"
+    )
+    port: Annotated[int, Flag("0 takes any free port.")] = 8000
+    queue: Annotated[int, Flag("How many inputs may wait before requests get 503.", "N")] = 2000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("port", lambda port: 0 <= port <= 65535, "a number from 0 to 65535")
+        self.require("queue", lambda inputs: inputs >= 1, "1 or more")
