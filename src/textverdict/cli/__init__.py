@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from textverdict.cli import describing, opinions, training, using
+from textverdict.cli import demo, describing, opinions, training, using
 from textverdict.errors import InputError, is_full_disk
 from textverdict.language.printable import printable
 from textverdict.version import __version__
@@ -21,7 +21,7 @@ app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for command in (
-    training.demo,
+    demo.demo,
     describing.inspect,
     training.compare,
     training.train,

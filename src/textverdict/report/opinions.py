@@ -1,4 +1,4 @@
-"""`opinions`, as a page and as a table for the terminal."""
+"""This module shows the result of `opinions` as a page, and as a table for the terminal."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ def render_opinions(found: Opinions) -> str:
 
 
 def leaders(found: Opinions, sign: int) -> list[Topic]:
-    """By how many more mentions that side has, and first those whose whole interval is on it."""
+    """Rank the topics that lean to one side by their margin, with the statistically clear ones first."""
 
     def rank(topic: Topic) -> tuple[bool, int]:
         return topic.clear_side != sign, sign * (topic.negative - topic.positive)

@@ -1,4 +1,4 @@
-"""Every mention, in SQLite on disk, so that memory stays flat however many reviews and terms there are."""
+"""Mentions are kept in SQLite on disk, so that memory stays flat however many reviews there are."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,7 +41,7 @@ class MentionStore:
         self._database.close()
 
     def add(self, groups: Iterable[str], mentions: Iterable[Mention]) -> None:
-        """`groups` has one for each review."""
+        """Store a batch of reviews: `groups` names the group of each, and `mentions` holds what they say."""
         self._database.executemany(
             "INSERT INTO groups VALUES (?, 1) ON CONFLICT DO UPDATE SET reviews = reviews + 1", zip(groups)
         )
@@ -51,7 +51,7 @@ class MentionStore:
         )
 
     def join_terms(self, same: Sequence[str]) -> None:
-        """After the last `add`. A topic is named by its commonest spelling."""
+        """Join terms into topics, each named by its commonest spelling. Call this after the last `add`."""
         joiner = Joiner(
             same, lambda key: bool(self._rows("SELECT 1 FROM mentions WHERE key = ?", key).fetchone())
         )
@@ -71,7 +71,7 @@ class MentionStore:
         """)
 
     def mentions(self) -> Iterator[tuple[Any, ...]]:
-        """In the file's order: row, group, topic, term, start, end, label, confidence, sentence."""
+        """Yield each mention's row, group, topic, term, offsets, label, confidence and sentence."""
         return self._rows(
             "SELECT row, grp, name, term, start, stop, label, confidence, sentence "
             "FROM joined JOIN names USING (topic) ORDER BY number"
@@ -84,11 +84,11 @@ class MentionStore:
         return next((found for _, found in self._tallies("'all'")), tally(0, 0, 0, 0, 0, 0, 0))
 
     def every_topic(self, *, by_group: bool) -> Iterator[tuple[list[str], Tally]]:
-        """The most mentioned first, each with its name, and then its group."""
+        """Yield each topic's name (and group) with its tally, the most mentioned first."""
         return self._tallies("name, grp" if by_group else "name")
 
     def largest_groups(self, count: int) -> tuple[Group, ...]:
-        """In order of their names, as months should be."""
+        """Return the groups with the most reviews, sorted by name so that months are in order."""
         largest = self._rows(
             "SELECT grp, reviews FROM groups ORDER BY reviews DESC, grp LIMIT ?", count
         ).fetchall()

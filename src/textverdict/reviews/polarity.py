@@ -1,4 +1,4 @@
-"""Which of a model's labels are praise, and which are faults."""
+"""This module decides which of a model's labels are positive and which are negative."""
 
 import math
 import re
@@ -15,7 +15,7 @@ _FAULT = re.compile(
 def polarities(
     labels: Sequence[str], positive: Sequence[str] = (), negative: Sequence[str] = ()
 ) -> dict[str, int]:
-    """1, 0 or -1 for each label. Numbers are a scale, with its middle neutral."""
+    """Give each label a polarity of 1, 0 or -1. Numeric labels are a scale whose middle is neutral."""
     for label in (*positive, *negative):
         if label not in labels or (label in positive and label in negative):
             raise InputError(

@@ -1,4 +1,4 @@
-"""What `opinions` reports. Field names are the keys of `--json` and `results.json`."""
+"""These records are what `opinions` reports. Their fields are the keys of `--json` and `results.json`."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from textverdict.storage.manifest import Origin
 
 @dataclass(frozen=True, kw_only=True)
 class Tally:
-    """`net` is the share of mentions that praise, less the share that fault."""
+    """A tally counts mentions. `net` is the share that are positive, less the share that are negative."""
 
     mentions: int
     reviews: int
@@ -20,7 +20,7 @@ class Tally:
 
     @property
     def clear_side(self) -> int:
-        """1 or -1 where the whole interval is on that side of zero, or else 0."""
+        """This is 1 or -1 where the whole interval is on that side of zero, and otherwise 0."""
         return (self.interval[0] > 0) - (self.interval[1] < 0)
 
 
@@ -56,7 +56,7 @@ class Written:
 
 @dataclass(frozen=True, kw_only=True)
 class Opinions:
-    """What `opinions` returns. `topics` and `groups` are the largest; its tables have them all."""
+    """`opinions` returns this. It holds the largest topics and groups; the CSV files list them all."""
 
     schema_version: int
     name: str
@@ -76,8 +76,9 @@ class Opinions:
 
 
 def tally(reviews: int, mentions: int, positive: int, negative: int, nn: int, ns: int, ss: int) -> Tally:
-    """The last three are sums over reviews of products of n, its mentions, and s, their summed polarity.
+    """Make a tally with its interval.
 
+    With n a review's mentions and s their summed polarity, `nn`, `ns` and `ss` sum those products.
     A review's mentions are not independent, so the 95% interval takes reviews as its units. It adds one
     imagined review for and one against, which keeps three happy ones from looking certain.
     """

@@ -1,4 +1,4 @@
-"""Reading the reviews, and writing the tables and the page."""
+"""This module reads the reviews, and writes the tables and the page."""
 
 import logging
 import tempfile
@@ -27,7 +27,7 @@ from textverdict.version import __version__
 
 PAGE, MENTIONS, TOPICS, TOPICS_BY_GROUP = "opinions.html", "mentions.csv", "topics.csv", "topics-by-group.csv"
 _TOPICS_KEPT, _GROUPS_KEPT = 100, 24
-# Of a sentence, on each side of the mention.
+# This much of a sentence is kept on each side of the mention.
 _CHARACTERS_KEPT = 300
 _LONGEST_GROUP_NAME = 200
 _TEXTS_FOR_LANGUAGE = 200
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 def run_opinions(
     model: Model, options: OpinionsOptions, render: Callable[[Opinions], str], cluster: Predictor | None
 ) -> Opinions:
-    """`render` makes the page. It is passed in because pages are a layer above."""
+    """Analyse the reviews. `render` makes the page, and is passed in because pages are a layer above."""
     source, reading, out = options.data, options.reading, options.out
     if model.task != "aspect":
         raise InputError(
@@ -105,7 +105,7 @@ def run_opinions(
 def _read(
     stream: Stream, signs: Mapping[str, int], store: MentionStore, progress: OnProgress | None
 ) -> tuple[Counter[str], str | None]:
-    """Also gives the language of the first reviews, where it can be told."""
+    """Store every mention, and return the counts of rows and the language of the first reviews."""
     counts: Counter[str] = Counter()
     sample: list[str] = []
     for batch in stream.batches:

@@ -1,4 +1,4 @@
-"""Which terms are the same thing. The rules are plain, so that a reader can see why two were joined."""
+"""Terms for the same thing are joined by plain rules, so that a reader can see why they were."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from textverdict.language.words import LETTER, MARK, is_unspaced, kind_of
 
-# Words that reviewers use for one thing. The page lists what each topic took in.
+# Reviewers use each of these lists for one thing. The page lists what each topic took in.
 _SYNONYMS = (
     "screen,display",
     "battery,battery life",
@@ -41,14 +41,14 @@ _NOT_PLURALS = {"windows", "glasses", "news", "goods", "specials", "greens"}
 
 
 def term_key(term: str) -> str:
-    """Without case, a leading article, spaces or punctuation: "The Wi-Fi" is "wifi"."""
+    """Strip a term of case, a leading article, spaces and punctuation: "The Wi-Fi" becomes "wifi"."""
     plain = _ARTICLE.sub("", unicodedata.normalize("NFKC", term).casefold().strip())
     return "".join(c for c in plain if kind_of(c) in (LETTER, MARK) or is_unspaced(c) or c in "+#") or plain
 
 
 class Joiner:
     def __init__(self, same: Sequence[str], is_mentioned: Callable[[str], bool]) -> None:
-        """Each of `same` is terms joined by commas, and overrules the built-in list."""
+        """Each entry of `same` lists terms with commas between them, and overrules the built-in lists."""
         self._is_mentioned = is_mentioned
         self._leaders: dict[str, str] = {}
         for number, group in enumerate((*_SYNONYMS, *same)):

@@ -1,4 +1,4 @@
-"""The examples that `textverdict demo` runs on."""
+"""`textverdict demo` runs on these examples."""
 
 from dataclasses import dataclass
 from pathlib import Path
