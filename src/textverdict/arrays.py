@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between layers."""
+"""These name the kinds of array that pass between layers."""
 
 from typing import Any
 

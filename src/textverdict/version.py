@@ -1,4 +1,4 @@
-"""Which textverdict this is."""
+"""The version number and a digest of the source say which textverdict this is."""
 
 import hashlib
 from functools import cache
@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 
 @cache
 def source_digest() -> str:
-    """Tells two states of the code apart, whatever their version numbers and line ends."""
+    """Hash the source, to tell two states of it apart whatever their version numbers and line ends."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py"), key=Path.as_posix):
         digest.update(path.read_text("utf-8").encode())

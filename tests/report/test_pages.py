@@ -80,7 +80,7 @@ def test_the_report_has_every_part(pages):
     ):
         assert part in text
     for part in (
-        "finding F1",
+        "extraction F1",
         "What it takes for what",
         "training loss",
         "rewires a parse",

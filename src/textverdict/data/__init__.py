@@ -1,1 +1,1 @@
-"""Labelled text: reading it, checking it, splitting it and writing predictions beside it."""
+"""This package reads, checks and splits labelled text, and writes tables."""

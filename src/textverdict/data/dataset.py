@@ -1,4 +1,4 @@
-"""Labelled texts in memory, held by column so that a million rows stay cheap."""
+"""Labelled texts are held in memory by column, so that a million rows stay cheap."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ _ROW_FIELDS = ("texts", "targets", "places", "groups", "times")
 
 @dataclass(frozen=True, slots=True)
 class Aspect:
-    """A span of the untouched text, end exclusive. With no label it is marked but not rated."""
+    """An aspect is a span of the untouched text, end exclusive. With no label it is marked but not rated."""
 
     start: int
     end: int
@@ -21,7 +21,7 @@ class Aspect:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """What a model is asked about. `aspects=None` means "find them"; `()` means that there are none."""
+    """A model is asked about an item. With `aspects=None` it extracts them, and `()` means there are none."""
 
     text: str
     aspects: tuple[Aspect, ...] | None = None
@@ -39,7 +39,7 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that a table was read by. A model remembers them."""
+    """These are the columns that a table was read by. A model remembers them."""
 
     text: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Source:
-    """Where a data set came from, and how it was read."""
+    """This says where a data set came from, and how it was read."""
 
     name: str = "data"
     format: str = "memory"
@@ -63,7 +63,7 @@ class Source:
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
-    """Texts and their targets, row by row.
+    """A data set holds texts and their targets, row by row.
 
     An *example* is what gets scored: a row, or for the aspect task one labelled span.
     """
@@ -88,12 +88,12 @@ class Dataset:
 
     @property
     def aspects(self) -> Sequence[tuple[Aspect, ...]]:
-        """The targets of the aspect task."""
+        """These are the targets of the aspect task."""
         return cast(Sequence[tuple[Aspect, ...]], self.targets)
 
     @cached_property
     def row_labels(self) -> Sequence[tuple[str, ...]]:
-        """The labels that occur in each row, whatever the task."""
+        """These are the labels that occur in each row, whatever the task."""
         if self.task == "aspect":
             return [tuple(a.label for a in row if a.label is not None) for row in self.aspects]
         if self.task == "text":
@@ -117,7 +117,7 @@ class Dataset:
         return sum(self.label_counts.values()) if self.task == "aspect" else len(self)
 
     def items(self) -> list[Item]:
-        """The rows without their answers: for aspects, the spans that have a label to predict."""
+        """Return the rows without their answers. For aspects, they have the spans with a label to predict."""
         if self.task != "aspect":
             return [Item(text) for text in self.texts]
         return [

@@ -1,4 +1,4 @@
-"""A data set as arrays over its examples: what learners fit and scores count."""
+"""Learners and scores see a data set as arrays over its examples."""
 
 import hashlib
 from collections.abc import Sequence
@@ -11,14 +11,14 @@ from textverdict.data.dataset import Dataset, text_key
 
 
 def example_rows(dataset: Dataset) -> Integers:
-    """The row that each example belongs to."""
+    """Return the row that each example belongs to."""
     if dataset.task != "aspect":
         return np.arange(len(dataset))
     return np.repeat(np.arange(len(dataset)), [len(labels) for labels in dataset.row_labels])
 
 
 def label_matrix(dataset: Dataset, labels: Sequence[str]) -> Flags:
-    """(examples, labels): which labels each example has. Others than `labels` are left out."""
+    """Mark which of `labels` each example has, in the shape (examples, labels)."""
     per_example = dataset.row_labels
     if dataset.task == "aspect":
         per_example = [(label,) for row in per_example for label in row]
@@ -39,7 +39,7 @@ def one_example_per_row(dataset: Dataset) -> Dataset:
 
 
 def marked_spans(dataset: Dataset) -> dict[str, dict[tuple[int, int], str | None]]:
-    """Each distinct text's spans and their labels, from all the rows that have it."""
+    """Gather each distinct text's spans and their labels, from all the rows that have it."""
     marked: dict[str, dict[tuple[int, int], str | None]] = {}
     for text, aspects in zip(dataset.texts, dataset.aspects, strict=True):
         marked.setdefault(text, {}).update({(aspect.start, aspect.end): aspect.label for aspect in aspects})
@@ -47,7 +47,7 @@ def marked_spans(dataset: Dataset) -> dict[str, dict[tuple[int, int], str | None
 
 
 def marks_one_target(dataset: Dataset) -> bool:
-    """Whether nearly every text has just one term marked, and so its other aspects probably are not."""
+    """Say whether nearly every text has just one term marked, so that other aspects probably are not."""
     terms = [
         {text[slice(*span)].casefold() for span in spans} for text, spans in marked_spans(dataset).items()
     ]
@@ -55,13 +55,13 @@ def marks_one_target(dataset: Dataset) -> bool:
 
 
 def text_hashes(texts: Sequence[str]) -> Hashes:
-    """Eight bytes per text: enough to know it again without keeping it."""
+    """Hash each text to eight bytes, which is enough to know it again without keeping it."""
     keys = (text_key(text).encode("utf-8", "surrogatepass") for text in texts)
     return np.frombuffer(b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in keys), dtype="<u8")
 
 
 def group_numbers(dataset: Dataset) -> Integers:
-    """A number per row, shared by the rows that an equal text or an equal group value ties together."""
+    """Number the rows so that those tied by an equal text or an equal group value share a number."""
     by_text = np.unique(text_hashes(dataset.texts), return_inverse=True)[1]
     if dataset.groups is None or not len(dataset):
         return by_text

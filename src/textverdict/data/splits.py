@@ -1,4 +1,4 @@
-"""Which rows fit, which choose and which are scored."""
+"""Splits decide which rows train, which validate and which test."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ def plan_splits(
 
 
 def validation_share(data: Dataset) -> float:
-    """A tenth, or up to a fifth to reach 200 examples.
+    """Hold out a tenth, or up to a fifth to reach 200 examples.
 
     Every contender has to score these rows, so they stop at 5,000, and at 1,000 where texts are long.
     """
@@ -64,7 +64,7 @@ def validation_share(data: Dataset) -> float:
 
 
 class Splitter:
-    """Deals whole groups of rows into parts, so that each part gets its share of every label."""
+    """A splitter deals whole groups of rows into parts, so that each part gets its share of every label."""
 
     def __init__(self, data: Dataset, seed: int, *, plain: bool = False) -> None:
         self.data = data
@@ -85,7 +85,7 @@ class Splitter:
         return strata
 
     def deal(self, shares: Sequence[float], *, train_first: bool = False) -> Integers:
-        """The part of each row. With `train_first`, each label's first group goes to part 0."""
+        """Return the part of each row. With `train_first`, each label's first group goes to part 0."""
         parts = np.zeros(self.group_count, dtype=int)
         owed = [0.0] * len(shares)
         previous = -1
@@ -103,7 +103,7 @@ class Splitter:
         return self._fill_empty(parts, shares)[self._groups]
 
     def deal_by_time(self, shares: Sequence[float]) -> Integers:
-        """Oldest first. A group is as new as its newest row."""
+        """Fill the parts with the oldest rows first. A group is as new as its newest row."""
         newest = np.full(self.group_count, -np.inf)
         np.maximum.at(newest, self._groups, np.asarray(self.data.times, dtype=float))
         order = np.argsort(newest, kind="stable")
@@ -124,7 +124,7 @@ class Splitter:
         return parts
 
     def rows(self, chosen: Flags) -> Dataset:
-        """The chosen rows in a seeded order, so that any first part of them is a fair sample."""
+        """Take the chosen rows in a seeded order, so that any first part of them is a fair sample."""
         return self.data.take(self._shuffle[chosen[self._shuffle]])
 
     def require_groups(self, needed: int) -> None:

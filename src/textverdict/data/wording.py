@@ -1,4 +1,4 @@
-"""Tokens of the sentences that warn about a data set."""
+"""These functions word parts of the warnings about a data set."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ def quoted(text: str) -> str:
 
 
 def listed(examples: Sequence[str], total: int, shown: int = EXAMPLES_SHOWN) -> str:
-    """The first few of `total` things."""
+    """List the first few of `total` things."""
     rest = [f"and {total - shown:,} more"] if total > shown else []
     return ", ".join([*examples[:shown], *rest])
 

@@ -1,1 +1,1 @@
-"""From predictions to scores, intervals, a recommendation and a verdict."""
+"""This package turns predictions into scores, intervals, a recommendation and a verdict."""

@@ -1,4 +1,4 @@
-"""From a learner's raw scores to honest probabilities and decisions, fitted on validation rows."""
+"""Calibration turns a learner's logits into probabilities and decisions. Validation rows fit it."""
 
 from dataclasses import dataclass, replace
 
@@ -55,7 +55,7 @@ class Calibration:
         return np.asarray(probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1]))
 
     def confidence(self, probabilities: Floats) -> Floats:
-        """The chance that the decision is right: for a set of labels, that all of it is."""
+        """Return the chance that each decision is right. For a set of labels, all of it must be."""
         if self.multilabel:
             return np.asarray(
                 np.where(self.decide(probabilities), probabilities, 1 - probabilities).prod(axis=1)
@@ -85,7 +85,7 @@ def calibrate(
 def unbiased_decisions(
     calibration: Calibration, probabilities: Floats, gold: Flags, groups: Integers, metric: Metric
 ) -> Flags:
-    """Decisions on the rows that fitted `calibration`, each by thresholds fitted without its group."""
+    """Decide the rows that fitted `calibration`, each by thresholds fitted without its group."""
     decisions = calibration.decide(probabilities)
     if calibration.thresholds:
         for held in cross_fitting_parts(groups):
@@ -116,7 +116,7 @@ def _fit_temperature(logits: Floats, gold: Flags) -> Calibration:
 
 
 def _fit_sigmoids(logits: Floats, gold: Flags) -> Calibration:
-    """One scale and shift for all labels, and a shift per label that is held near the common one."""
+    """Fit one scale and shift for all labels, and a shift per label that stays near the common one."""
     from scipy.optimize import minimize
 
     positives = gold.sum()
@@ -160,7 +160,7 @@ def _middle_of_best(values: Floats) -> float:
 
 
 def lowest_confidence(confidence: Floats, right: Flags, precision: float) -> float | None:
-    """From which the predictions are right that often, if there is one."""
+    """Return the confidence from which predictions are right that often, if there is one."""
     if not len(right):
         return None
     order = np.argsort(-confidence, kind="stable")

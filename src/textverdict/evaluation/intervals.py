@@ -1,4 +1,4 @@
-"""How sure a score or a difference between two is: a bootstrap over groups of examples."""
+"""A bootstrap over groups of examples says how sure a score, or a difference between two, is."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _CELLS_AT_ONCE = 4_000_000
 
 @dataclass(frozen=True)
 class Difference:
-    """One model's score minus another's, with a 95% interval."""
+    """This is one model's score minus another's, with a 95% interval."""
 
     difference: float
     interval: tuple[float, float]
@@ -43,7 +43,7 @@ def paired_difference(first: Answers, second: Answers, metric: Metric, seed: int
 
 
 def score_intervals(models: Sequence[Answers], metric: Metric, seed: int = 0) -> list[tuple[float, float]]:
-    """Each model's own 95% interval. All have answered the same examples."""
+    """Return each model's own 95% interval. All of them have answered the same examples."""
     return [_middle_95(scores) for scores in _resampled(models, metric, seed)]
 
 
@@ -53,7 +53,7 @@ def _middle_95(values: Floats) -> tuple[float, float]:
 
 
 def _resampled(models: Sequence[Answers], metric: Metric, seed: int) -> Floats:
-    """(models, resamples)"""
+    """Score each model on each resample, giving the shape (models, resamples)."""
     groups = np.unique(models[0].groups, return_inverse=True)[1]
     count = int(groups.max()) + 1
     membership = csr_array((np.ones(len(groups), dtype=np.float32), (groups, np.arange(len(groups)))))
@@ -71,7 +71,7 @@ def _resampled(models: Sequence[Answers], metric: Metric, seed: int) -> Floats:
 
 
 def _group_totals(answers: Answers, metric: Metric, membership: csr_array) -> Floats:
-    """(2, models, groups, columns)"""
+    """Sum the tallies by group, giving the shape (2, models, groups, columns)."""
     return np.array(
         [[membership @ model.astype(np.float32) for model in side] for side in answers.tallies(metric)]
     )

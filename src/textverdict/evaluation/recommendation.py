@@ -1,4 +1,4 @@
-"""Which model to ship, by validation scores and speed alone."""
+"""The model to ship is chosen by validation scores and speed alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Candidate:
 
 
 def recommend(candidates: Sequence[Candidate], metric: Metric, tolerance: float | None, seed: int = 0) -> str:
-    """The cheapest to run of those within `tolerance` of the best."""
+    """Name the cheapest model to run among those within `tolerance` of the best."""
     value = {candidate.name: candidate.validation.value(metric) for candidate in candidates}
     best = max(candidates, key=lambda candidate: value[candidate.name])
 

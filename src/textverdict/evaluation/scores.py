@@ -1,4 +1,4 @@
-"""How well predictions match the gold labels."""
+"""Scores say how well predictions match the gold labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ class LabelScores:
 
 @dataclass(frozen=True)
 class Confusion:
-    """Gold labels down, predicted ones across. For multilabel data, [[tn, fp], [fn, tp]] per label."""
+    """Rows are gold labels and columns predicted ones. Multilabel data has [[tn, fp], [fn, tp]] per label."""
 
     labels: tuple[str, ...]
     matrix: list[Any]
@@ -32,7 +32,7 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Acceptance:
-    """What the predictions at or above a confidence achieve."""
+    """This is what the predictions at or above a confidence achieve."""
 
     threshold: float
     precision: float | None
@@ -41,7 +41,7 @@ class Acceptance:
 
 @dataclass(frozen=True)
 class Scores:
-    """Fractions from 0 to 1. Where several models scored the same examples, their mean."""
+    """Scores are fractions from 0 to 1. Where several models scored the same examples, they are means."""
 
     examples: int
     accuracy: float
@@ -49,7 +49,7 @@ class Scores:
     per_label: dict[str, LabelScores]
     confusion: Confusion
     micro_f1: float | None = None
-    # For aspects: found spans against marked ones, and then with their labels too.
+    # For aspects, these set extracted spans against marked ones, and then with their labels too.
     extraction_f1: float | None = None
     end_to_end_f1: float | None = None
     without_overlap: "Scores | None" = None
@@ -63,7 +63,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Answers:
-    """Gold and predicted labels side by side."""
+    """This holds gold and predicted labels side by side."""
 
     labels: tuple[str, ...]
     gold: Flags  # (examples, labels)
@@ -91,11 +91,11 @@ class Answers:
 
     @property
     def right(self) -> Flags:
-        """(models, examples)"""
+        """Mark the examples that each model got wholly right, in the shape (models, examples)."""
         return np.asarray((self.predicted == self.gold).all(axis=2))
 
     def tallies(self, metric: Metric) -> Flags:
-        """(2, models, examples, columns): what each example adds to the metric's numerators and so on.
+        """Return each example's hits and misses, in the shape (2, models, examples, columns).
 
         Sums of these over any weighting of the examples give the metric, through `metric_from`.
         """
@@ -129,7 +129,7 @@ def default_metric(dataset: Dataset) -> Metric:
 
 
 def score(answers: Answers, overlap: Flags | None = None) -> Scores:
-    """`overlap` marks the examples whose text the model was trained on."""
+    """Compute every score. `overlap` marks the examples whose text the model was trained on."""
     support = answers.gold.sum(axis=0)
     hits, called = (answers.predicted & answers.gold).sum(axis=1), answers.predicted.sum(axis=1)
     precision, recall, f1 = (

@@ -1,4 +1,4 @@
-"""The best transformer against the best TF-IDF model, in plain words."""
+"""The verdict sets the best transformer against the best TF-IDF model, in plain words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Entrant:
-    """A model as the verdict sees it. Validation has already chosen it."""
+    """This is a model as the verdict sees it. Validation has already chosen it."""
 
     name: str
     title: str  # as it reads inside a sentence: "fine-tuned all-MiniLM-L6-v2"

@@ -51,7 +51,7 @@ class LearningCurve:
 
 @dataclass(frozen=True)
 class Automation:
-    """A threshold that validation rows chose for the `wanted` precision, and what it gives on test rows."""
+    """Validation rows chose a threshold for the `wanted` precision, and test rows show what it gives."""
 
     wanted: float
     reached: Acceptance | None
@@ -181,7 +181,7 @@ def _names(chosen: Flags, labels: Sequence[str]) -> str:
 
 
 def _bins(confidence: Floats, right: Flags) -> list[list[float]]:
-    """Equally many examples in each."""
+    """Sort the examples by confidence into bins of equal size, and give each bin's two means."""
     count = min(max(len(right) // _FEWEST_IN_A_BIN, 1), _MOST_BINS)
     bins = np.array_split(np.argsort(confidence, kind="stable"), count)
     return [[float(confidence[rows].mean()), float(right[rows].mean())] for rows in bins]

@@ -1,4 +1,4 @@
-"""Likely wrong labels: the examples that models which have not seen them confidently dispute."""
+"""A label is likely to be wrong where models that have not seen it confidently dispute it."""
 
 import tempfile
 from dataclasses import dataclass

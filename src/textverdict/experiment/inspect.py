@@ -1,4 +1,4 @@
-"""What was read from a file, and what is wrong with it."""
+"""`inspect` says what was read from a file, and what is wrong with it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -48,7 +48,7 @@ class Scoring:
             ]
 
     def test_answers(self, trials: Sequence[Trial]) -> Answers:
-        """`trials` has one per split."""
+        """Set the test predictions of `trials`, one per split, beside the test labels."""
         decisions = [
             t.calibration.decide(t.test_probabilities[: rows.examples])
             for t, rows in zip(trials, self.tests, strict=True)
@@ -217,7 +217,7 @@ class Scoring:
         )
 
     def _entrant(self, picks: Sequence[Contender]) -> Entrant:
-        """`picks` has one per split."""
+        """Make one side of the verdict from the contender that each split picked."""
         counts = Counter(pick.name for pick in picks)
         usual = max(picks, key=lambda pick: counts[pick.name])
         trials = [pick.trials[fold] for fold, pick in enumerate(picks)]
@@ -237,7 +237,7 @@ def _score_any(answers: Answers) -> Scores | None:
 def _with_extraction(
     scores: Scores, parts: Sequence[Dataset], trials: Sequence[Trial], found: Sequence[Integers]
 ) -> Scores:
-    """Each has one entry per split."""
+    """Add the extraction scores. Each sequence has one entry per split."""
     if parts[0].task != "aspect":
         return scores
     each = zip(parts, trials, found, strict=True)

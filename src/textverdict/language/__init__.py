@@ -1,1 +1,1 @@
-"""What can be said of a text without its label: its words, language and parse."""
+"""This package finds a text's words, sentences, language and parse."""

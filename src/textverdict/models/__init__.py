@@ -1,1 +1,1 @@
-"""The model contract, the catalogue, and every learner."""
+"""This package trains models. It holds the contract, the catalogue and every learner."""

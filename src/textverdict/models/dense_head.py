@@ -1,4 +1,4 @@
-"""Logistic regression on dense vectors, for all labels at once."""
+"""This fits logistic regression on dense vectors, for all labels at once."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ from textverdict.runtime.scorers import LinearHead
 def logistic_path(
     vectors: Floats, targets: Flags, weights: Floats, cs: Sequence[float], *, multilabel: bool
 ) -> Iterator[LinearHead]:
-    """A head for each `c`, each starting from the one before.
+    """Yield a head for each `c`, each starting from the one before.
 
     scikit-learn would fit a set of labels one at a time, and leaves out a label that a fold lacks.
     """

@@ -1,4 +1,4 @@
-"""The floor: each label's share of the training examples, whatever the text."""
+"""`majority` is the floor. It gives each label's share of the training examples, whatever the text."""
 
 from pathlib import Path
 

@@ -1,1 +1,1 @@
-"""Results as terminal tables and as pages."""
+"""This package shows results as terminal tables and as pages."""

@@ -1,4 +1,4 @@
-"""The comparison table's cells, worded once for the terminal and the page."""
+"""The comparison table's cells are worded once, for the terminal and the page."""
 
 from collections.abc import Sequence
 
@@ -13,13 +13,13 @@ def percent(fraction: float | None) -> str:
 
 
 def signed(fraction: float) -> str:
-    """In whole points. Zero has no sign."""
+    """Write a fraction in whole points, with a sign unless it is zero."""
     points = round(100 * fraction)
     return f"{points:+d}" if points else "0"
 
 
 def table_of(results: Sequence[Result], metric: Metric) -> dict[str, list[str]]:
-    """Column by column, for the models that were trained. A column that none of them fills is left out."""
+    """Make the trained models' table, column by column. A column that none of them fills is left out."""
 
     def value(scores: Scores | None) -> str:
         return percent(scores.of(metric)) if scores else ""
@@ -31,7 +31,7 @@ def table_of(results: Sequence[Result], metric: Metric) -> dict[str, list[str]]:
             "test": value(result.test)
             + (f" ±{100 * result.spread:.1f}" if result.spread is not None else ""),
             "without overlap": value(result.test.without_overlap),
-            "finding F1": "" if result.test.extraction_f1 is None else percent(result.test.extraction_f1),
+            "extraction F1": "" if result.test.extraction_f1 is None else percent(result.test.extraction_f1),
             "end-to-end F1": "" if result.test.end_to_end_f1 is None else percent(result.test.end_to_end_f1),
             "vs baseline": _difference(result),
             "training": format_seconds(result.train_seconds or 0),
@@ -45,7 +45,7 @@ def table_of(results: Sequence[Result], metric: Metric) -> dict[str, list[str]]:
 
 
 def remarks(result: Result) -> list[str]:
-    """What the table cannot hold about one model."""
+    """Say what the table cannot hold about one model."""
     if result.training is None:
         return [f"{result.status}: {result.reason}"]
     training, parts = result.training, []

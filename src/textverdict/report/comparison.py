@@ -1,4 +1,4 @@
-"""`report.html`."""
+"""`report.html` shows a comparison, with its charts."""
 
 from collections.abc import Iterator
 

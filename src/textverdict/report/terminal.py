@@ -1,4 +1,4 @@
-"""Results as terminal text. All passes through `_plain`, so a user's text is never markup or control."""
+"""Results are printed here. All text passes through `_plain`, so a user's is never markup or control."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -32,7 +32,7 @@ class Printer:
     def table(
         self, columns: Mapping[str, Sequence[str]], *, left: int = 1, strong: str | None = None
     ) -> None:
-        """The row whose first cell is `strong` stands out."""
+        """Print a table, in which the row whose first cell is `strong` stands out."""
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for index, name in enumerate(columns):
             table.add_column(_plain(name), justify="left" if index < left else "right", overflow="fold")
@@ -67,8 +67,8 @@ class Printer:
                 )
         if scores.extraction_f1 is not None:
             self.line(
-                f"Finding the aspects: F1 {percent(scores.extraction_f1)}. "
-                f"Finding and rating them: F1 {percent(scores.end_to_end_f1)}."
+                f"Extraction: F1 {percent(scores.extraction_f1)}. "
+                f"End to end, with the labels: F1 {percent(scores.end_to_end_f1)}."
             )
         self._lines(acceptance_remarks(scores))
         self.line()

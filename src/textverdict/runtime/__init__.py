@@ -1,1 +1,1 @@
-"""What running a model needs. Training uses the same code, and none of it imports torch."""
+"""This package runs saved models. Training uses the same code, and none of it imports torch."""

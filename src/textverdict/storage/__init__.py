@@ -1,1 +1,1 @@
-"""What is kept on disk: model folders and output folders."""
+"""This package keeps model folders and output folders on disk."""

@@ -1,4 +1,4 @@
-"""The model card: what someone who is handed a model should know of it."""
+"""The model card tells someone who is handed a model what they should know of it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,20 +8,20 @@ from textverdict.language.printable import printable
 from textverdict.storage.manifest import Manifest
 
 ONE_TARGET = (
-    "The training data marks only one target per text, so the model is poor at finding aspects. "
+    "The training data marks only one target per text, so the model is poor at extracting aspects. "
     "Name them with --term or an aspect column."
 )
 _SCORE_NAMES = {
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
     "micro_f1": "micro-F1",
-    "extraction_f1": "F1 of finding aspects",
-    "end_to_end_f1": "F1 of finding and rating them",
+    "extraction_f1": "extraction F1",
+    "end_to_end_f1": "end-to-end F1",
 }
 
 
 def model_card(manifest: Manifest, scores: Scores | None, notes: Sequence[str]) -> str:
-    """Markdown. `notes` say how the test `scores` came about."""
+    """Write the card in Markdown. `notes` say how the test `scores` came about."""
     origin = manifest.origin
     sections = {
         "Data": [
@@ -76,5 +76,5 @@ def _limits(manifest: Manifest) -> Iterator[str]:
 
 
 def _text(value: str) -> str:
-    """As Markdown that shows just these characters."""
+    """Escape a user's text, so that Markdown shows just its characters."""
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", printable(value))

@@ -1,4 +1,4 @@
-"""The check that no output takes the place of an input."""
+"""No output may take the place of an input."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""The manifest that makes a folder a model: what it is, and a hash of each of its files."""
+"""A manifest makes a folder a model. It says what the model is, and has a hash of each file."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Finder:
-    """What finds the aspects: the model's `own` scorer, or a `span` or `words` model beside it."""
+    """This names what extracts aspects: the model's `own` scorer, or a `span` or `words` model beside it."""
 
     kind: str
     config: dict[str, Any] = field(default_factory=dict)
@@ -29,12 +29,12 @@ class Finder:
 
 @dataclass(frozen=True)
 class Origin:
-    """The data that a model learnt from."""
+    """This describes the data that a model learnt from."""
 
     name: str
     examples: int
     language: str
-    # Aspect data that marks one term a text, from which finding is hard to learn.
+    # Aspect data that marks one term a text, from which extraction is hard to learn.
     one_target: bool = False
 
 
@@ -117,7 +117,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def verify_files(folder: Path, manifest: Manifest) -> list[str]:
-    """The manifest's files that are present, all found intact."""
+    """Check the manifest's files against their hashes, and return those that are present."""
     present = []
     for name, expected in manifest.files.items():
         path = folder / name
@@ -142,7 +142,7 @@ def files_of_model(folder: Path) -> list[Path]:
 
 
 def _checksum(stored: dict[str, Any]) -> str:
-    """Of the values, so that a tool may change the file's line ends or layout."""
+    """Hash the values and not the bytes, so that a tool may change the file's line ends or layout."""
     return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""An output folder: claimed before the work, filled only when the work is whole.
+"""An output folder is claimed before the work starts, and filled only when the work is complete.
 
 Work in progress lives in a hidden folder inside it, and not beside it, so that the output may be the
 current folder or a mounted volume. Files that textverdict did not write are never touched.
@@ -126,7 +126,7 @@ def claim(path: Path) -> Iterator[OutputFolder]:
 
 
 def recover(path: Path) -> None:
-    """For readers: complete the move into `path`, or its parent, of a run that died during it."""
+    """Complete the move into `path`, or into its parent, of a run that died during it."""
     for folder in (path, path.parent):
         if (folder / _WORK / _READY).exists():
             with suppress(InputError), claim(folder):
@@ -135,7 +135,7 @@ def recover(path: Path) -> None:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """A path to write, which takes the place of `path` when the block ends well."""
+    """Yield a path to write, which takes the place of `path` when the block ends well."""
     draft = path.with_name(f"{path.name}.draft")
     path.parent.mkdir(parents=True, exist_ok=True)
     yield draft

@@ -1,4 +1,4 @@
-"""What a run keeps in order to resume. Each file is whole or absent, and none outlasts the run."""
+"""A run keeps these files in order to resume. Each is either complete or absent."""
 
 import json
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ _SECONDS = "seconds"
 
 
 def store_arrays(path: Path, arrays: Mapping[str, Any], facts: object) -> None:
-    """`facts` is a dataclass."""
+    """Store the arrays in one file, with the dataclass `facts` as its metadata."""
     with whole_file(path) as draft:
         contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         save_file(contiguous, draft, {"facts": json.dumps(to_json(facts))})
@@ -32,7 +32,7 @@ def stored_arrays(path: Path, kind: type[T]) -> tuple[dict[str, Any], T]:
 
 
 def keep_seconds(scratch: Path, seconds: float) -> None:
-    """How much time the work in `scratch` stands for, which a resumed run counts against its budget."""
+    """Record how long the work in `scratch` took, which a resumed run counts against its budget."""
     with whole_file(scratch / _SECONDS) as draft:
         draft.write_text(str(seconds))
 
