@@ -1,4 +1,4 @@
-"""Reading a million rows beside pandas, and refusing hostile files under a 1 GB cap.
+"""This benchmark reads a million rows beside pandas, and has hostile files refused under a 1 GB cap.
 
     python benchmarks/reading.py [--rows N] [--runs N] [--table FILE.csv]
 
@@ -51,7 +51,7 @@ finally:
 
 
 def write_table(path: Path, rows: int) -> None:
-    """An id, a date, a label and a text of 8 to 32 words. Half the texts are quoted; 2% span lines."""
+    """Write rows of an id, a date, a label and 8 to 32 words. Half the texts are quoted; 2% span lines."""
     rng = random.Random(0)
     words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 9))) for _ in range(20_000)]
     weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))

@@ -70,6 +70,15 @@ def test_of_a_repository_only_the_class_folders_are_kept(offer, tmp_path):
     assert tv.read("dataset:toy").label_counts == {"bad": 1, "good": 1}
 
 
+def test_an_entry_names_its_encoding(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEXTVERDICT_DATASETS", str(tmp_path))
+    entry = DATASETS["chinese-hotels"]
+    (tmp_path / entry.folder).mkdir()
+    content = "text,label\n房间很干净,pos\n".encode("gb18030") + b"\xff,neg\n"
+    (tmp_path / entry.folder / entry.train.name).write_bytes(content)
+    assert tv.read("dataset:chinese-hotels").texts == ["房间很干净", "\ufffd"]
+
+
 def test_a_named_folder_serves_offline(tmp_path, monkeypatch):
     monkeypatch.setenv("TEXTVERDICT_DATASETS", str(tmp_path))
     with pytest.raises(tv.InputError, match=r"train\.csv is not there"):

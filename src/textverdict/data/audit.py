@@ -1,4 +1,4 @@
-"""What is wrong with a data set, found before anything is trained on it."""
+"""This module finds what is wrong with a data set, before anything is trained on it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _EXTREME_TEXTS = 20
 
 @dataclass(frozen=True)
 class Lengths:
-    """Words per text. In a script without spaces, each character is a word."""
+    """Lengths are counted in words per text. In a script without spaces, each character is a word."""
 
     min: int
     median: int

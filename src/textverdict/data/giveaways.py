@@ -1,4 +1,4 @@
-"""Phrases and columns that give the label away, and so make every score look better than it will be."""
+"""This module finds phrases and columns that give the label away, and so make scores too good."""
 
 import math
 import re
@@ -47,7 +47,7 @@ class _Giveaway:
 
 
 def giveaway_phrases(dataset: Dataset) -> list[str]:
-    """A warning if a tag, a template line or the label's name marks the texts of some labels."""
+    """Warn if a tag, a template line or the label's name marks the texts of some labels."""
     sample = dataset.take(rows := sample_rows(len(dataset)))
     texts = {row: _ends(text).lower().strip() for row, text in zip(rows, sample.texts, strict=True)}
     members: dict[str, dict[int, str]] = defaultdict(dict)
@@ -112,7 +112,7 @@ def _holds(text: str, phrase: str) -> bool:
 
 
 def _shared_phrases(texts: Iterable[str]) -> list[str]:
-    """Short phrases that most of a few texts have: a cheap shortlist, commonest and shortest first."""
+    """Shortlist the short phrases that most of a few texts have, the commonest and shortest first."""
     counts: Counter[str] = Counter()
     for text in islice(texts, _PROBE_TEXTS):
         spans = word_spans(text)
@@ -128,7 +128,7 @@ def _shared_phrases(texts: Iterable[str]) -> list[str]:
 
 
 def _grown(phrase: str, texts: Sequence[str]) -> str:
-    """`phrase` with the words around it that nearly all of `texts` share."""
+    """Extend `phrase` by the words around it that nearly all of `texts` share."""
     for _ in range(_PHRASE_WORDS):
         options = (longer for text in texts[:3] for longer in _one_word_longer(phrase, text))
         for longer in options:
@@ -148,7 +148,7 @@ def _one_word_longer(phrase: str, text: str) -> Iterator[str]:
 
 
 def _looks_planted(phrase: str, texts: Sequence[str]) -> bool:
-    """Whether the phrase is marked up, as long as a sentence, or always at one end of its text."""
+    """Say whether the phrase is marked up, as long as a sentence, or always at one end of its text."""
     if _MARKUP.search(phrase) or len(word_spans(phrase)) >= TEMPLATE_WORDS:
         return True
     starts = sum(text.startswith(phrase) for text in texts)
@@ -159,7 +159,7 @@ def _looks_planted(phrase: str, texts: Sequence[str]) -> bool:
 def giveaway_columns(
     columns: Mapping[str, Sequence[str]], targets: Sequence[Target], of_rows: int | None = None
 ) -> list[str]:
-    """A warning for each column that determines the label.
+    """Return a warning for each column that determines the label.
 
     Cells line up with `targets`, row by row. They may be a sample of `of_rows` rows.
     """
@@ -188,7 +188,7 @@ def _answer(target: Target) -> Hashable:
 
 
 def _errors(values: Sequence[Hashable], labels: Sequence[Hashable]) -> int:
-    """The rows left wrong when each value stands for its commonest label."""
+    """Count the rows that are wrong when each value stands for its commonest label."""
     right: dict[Hashable, int] = defaultdict(int)
     for (value, _), count in Counter(zip(values, labels, strict=True)).items():
         right[value] = max(right[value], count)
@@ -201,7 +201,7 @@ def _pooled(values: Sequence[str]) -> list[str | None]:
 
 
 def _ranges(values: Sequence[str]) -> Sequence[int | None]:
-    """Which slice of the sorted column each score is in. Whole numbers are left out, as they may be ids."""
+    """Return each score's slice of the sorted column. Whole numbers are left out, as they may be ids."""
     try:
         numbers = [float(value) for value in values]
     except ValueError:

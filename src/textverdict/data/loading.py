@@ -1,7 +1,7 @@
-"""Whatever a user gives as DATA, to a `Dataset`."""
+"""This module loads whatever a user gives as DATA, including `dataset:NAME`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from textverdict.data.dataset import Dataset
@@ -13,12 +13,11 @@ _PUBLIC = "dataset:"
 def as_dataset(source: Any, reading: ReadOptions) -> Dataset:
     if isinstance(source, Dataset):
         return source
-    files = _public_files(source)
-    if files is None:
+    if not (files := _public_files(source)):
         return read_dataset(source, reading)
     data = read_dataset(files[0], reading)
     test = data.test
-    if files[1]:
+    if len(files) > 1:
         test = read_dataset(files[1], replace(reading, task=data.task, remembered=data.source.columns))
     if test is not None:
         test = replace(test, source=replace(test.source, name=f"{source} (test)"))
@@ -26,14 +25,13 @@ def as_dataset(source: Any, reading: ReadOptions) -> Dataset:
 
 
 def as_input(source: Any) -> Any:
-    """For prediction: of a public data set, its test file."""
-    files = _public_files(source)
-    return source if files is None else files[1] or files[0]
+    """Return the source to predict on. For a public data set, that is its test file."""
+    return files[-1] if (files := _public_files(source)) else source
 
 
-def _public_files(source: Any) -> tuple[Path, Path | None] | None:
+def _public_files(source: Any) -> Sequence[object]:
     if not (isinstance(source, str) and source.startswith(_PUBLIC)):
-        return None
+        return []
     from textverdict.data.public.fetching import public_files
 
     return public_files(source.removeprefix(_PUBLIC))

@@ -1,4 +1,4 @@
-"""Which texts are equal by `text_key`, found quickly enough for a million rows."""
+"""This module finds the texts that are equal by `text_key`, quickly enough for a million rows."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -21,7 +21,7 @@ _LOWER = bytes(range(256)).lower()
 
 
 def key_hashes(texts: Sequence[str]) -> Hashes:
-    """A number per text, equal where `text_key` is. The numbers mean nothing outside this call.
+    """Return a number per text, equal where `text_key` is. The numbers mean nothing outside this call.
 
     Making a key takes microseconds, so only texts that differ and yet share an outline get one.
     """
@@ -45,19 +45,19 @@ def _hashes(values: Iterable[Hashable], count: int) -> Hashes:
 
 
 def _outlines(texts: Sequence[str]) -> list[bytes]:
-    """Some of each text's letters, in lower case: the same wherever the keys are, and made in bulk."""
+    """Reduce texts in bulk to some of their letters, so that texts with equal keys have equal outlines."""
     outlines = "\0".join(texts).encode("ascii", "ignore").translate(_LOWER, _OTHERS).split(b"\0")
     return outlines if len(outlines) == len(texts) else _outlines([text.replace("\0", "") for text in texts])
 
 
 def first_rows(hashes: Hashes) -> Rows:
-    """For each row, the first row that has the same text."""
+    """Return, for each row, the first row that has the same text."""
     _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     return first[inverse]
 
 
 def conflicts(dataset: Dataset, first: Rows) -> dict[int, int]:
-    """The first row of each text that is labelled in two ways, and a row that disagrees with it."""
+    """Map the first row of each text that is labelled in two ways to a row that disagrees with it."""
     repeats = np.flatnonzero(first != np.arange(len(first)))
     if dataset.task == "aspect":
         return _aspect_conflicts(dataset, first, repeats)
@@ -72,7 +72,7 @@ def conflicts(dataset: Dataset, first: Rows) -> dict[int, int]:
 
 
 def _aspect_conflicts(dataset: Dataset, first: Rows, repeats: Rows) -> dict[int, int]:
-    """Copies of a sentence may rate different spans; only one span with two labels is a conflict."""
+    """Find spans with two labels. Copies of a sentence that rate different spans do not conflict."""
     suspects = {*repeats.tolist(), *first[repeats].tolist()}
     suspects.update(
         row for row, aspects in enumerate(dataset.aspects) if len({a.start for a in aspects}) < len(aspects)

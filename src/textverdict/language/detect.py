@@ -1,8 +1,4 @@
-"""The language of a corpus, from its scripts and its commonest words.
-
-The statistical detectors on offer weigh hundreds of megabytes, lack wheels, or take most of a second to load
-and then misjudge short texts. Judging a whole corpus is an easier job than judging one sentence.
-"""
+"""This module finds the main language and script of a corpus, which decide the default encoder."""
 
 import random
 import re
@@ -11,44 +7,28 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
-from textverdict.language.common_words import COMMON_WORDS, NAMES
-from textverdict.language.words import word_spans
+from textverdict.language.words import is_unspaced, word_spans
 
 SAMPLE_TEXTS = 500
 SAMPLE_CHARACTERS = 300
 # From this share of texts in other languages, an English-only encoder is the wrong default.
 FOREIGN_SHARE = 0.2
-# A language's common words make up a third of its prose; a neighbour's list catches far fewer.
-MIN_COVERAGE = 0.08
-MIN_KANA_SHARE = 0.1
+# Keywords and very short texts fall below this confidence, and count for no language.
+MIN_CONFIDENCE = 0.5
+MIN_LANGUAGE_SHARE = 0.1
 
-UNKNOWN = ("und", "Unknown")
-
-# Scripts that nearly always mean one language.
-_LANGUAGE_OF_SCRIPT = {
-    "Han": ("zh", "Chinese"),
-    "Japanese": ("ja", "Japanese"),
-    "Hangul": ("ko", "Korean"),
-    "Armenian": ("hy", "Armenian"),
-    "Bengali": ("bn", "Bengali"),
-    "Ethiopic": ("am", "Amharic"),
-    "Georgian": ("ka", "Georgian"),
-    "Greek": ("el", "Greek"),
-    "Gujarati": ("gu", "Gujarati"),
-    "Gurmukhi": ("pa", "Punjabi"),
-    "Hebrew": ("he", "Hebrew"),
-    "Kannada": ("kn", "Kannada"),
-    "Khmer": ("km", "Khmer"),
-    "Lao": ("lo", "Lao"),
-    "Malayalam": ("ml", "Malayalam"),
-    "Myanmar": ("my", "Burmese"),
-    "Sinhala": ("si", "Sinhala"),
-    "Tamil": ("ta", "Tamil"),
-    "Telugu": ("te", "Telugu"),
-    "Thai": ("th", "Thai"),
-}
-_UNSPACED_SCRIPTS = {"Han", "Japanese", "Thai", "Lao", "Khmer", "Myanmar"}
+# py3langid gives only codes. A language that is not named here is reported as unknown.
+_NAMES = """
+    am:Amharic ar:Arabic bg:Bulgarian bn:Bengali ca:Catalan cs:Czech da:Danish de:German el:Greek en:English
+    es:Spanish et:Estonian fa:Persian fi:Finnish fr:French gu:Gujarati he:Hebrew hi:Hindi hr:Croatian
+    hu:Hungarian hy:Armenian id:Indonesian it:Italian ja:Japanese ka:Georgian km:Khmer kn:Kannada ko:Korean
+    lo:Lao ml:Malayalam mr:Marathi ms:Malay my:Burmese ne:Nepali nl:Dutch no:Norwegian pa:Punjabi pl:Polish
+    pt:Portuguese ro:Romanian ru:Russian si:Sinhala sk:Slovak sr:Serbian sv:Swedish sw:Swahili ta:Tamil
+    te:Telugu th:Thai tl:Tagalog tr:Turkish uk:Ukrainian ur:Urdu vi:Vietnamese zh:Chinese und:Unknown
+"""
+NAMES = dict(entry.split(":") for entry in _NAMES.split())
 _SCRIPT_OF_PREFIX = {"CJK": "Han", "IDEOGRAPHIC": "Han", "HIRAGANA": "Japanese", "KATAKANA": "Japanese"}
 
 # Links, addresses, handles and markup are in Latin letters whatever the language.
@@ -57,7 +37,7 @@ _NOT_LANGUAGE = re.compile(r"(?:https?://|www\.)[!-~]+|[\w.+-]*@[\w.]+|</?\w[^<>
 
 @dataclass(frozen=True)
 class Language:
-    """The main language of a corpus: an ISO 639-1 `code`, or "und" when unsure."""
+    """A corpus's main language has an ISO 639-1 `code`, which is "und" when it is not known."""
 
     code: str
     name: str
@@ -68,71 +48,59 @@ class Language:
 
     @property
     def english(self) -> bool:
-        """Whether an English-only encoder suits the corpus."""
+        """Say whether an English-only encoder suits the corpus."""
         return self.code in ("en", "und") and self.script == "Latin" and self.foreign_share < FOREIGN_SHARE
 
 
 def detect_language(texts: Sequence[str]) -> Language:
-    """Judge a fixed sample of `texts`.
+    """Return the language that most texts of a fixed sample are written in.
 
     >>> detect_language(["Onde está o meu pedido?", "Não gostei, veio com defeito."]).name
     'Portuguese'
     """
     # A random sample, as an even stride could keep in step with a file that alternates languages.
     rows = random.Random(0).sample(range(len(texts)), min(len(texts), SAMPLE_TEXTS))
-    by_script: dict[str, list[list[str]]] = {}
-    for row in sorted(rows):
-        if words := _words(texts[row]):
-            by_script.setdefault(_main_script(words), []).append(words)
-    if not by_script:
-        return Language(*UNKNOWN, script="Latin", spaced=True)
+    cleaned = (_NOT_LANGUAGE.sub(" ", texts[row][:SAMPLE_CHARACTERS]).lower() for row in sorted(rows))
+    sample = [text for text in cleaned if any(map(str.isalpha, text))]
+    if not sample:
+        return Language("und", NAMES["und"], script="Latin", spaced=True)
 
-    judged = sum(map(len, by_script.values()))
-    latin = by_script.pop("Latin", [])
-    foreign_latin = [words for words in latin if _looks_foreign(words)]
-    foreign_share = 1 - (len(latin) - len(foreign_latin)) / judged
-
-    script, sample = max([("Latin", latin), *by_script.items()], key=lambda entry: len(entry[1]))
-    code, name = _LANGUAGE_OF_SCRIPT.get(script) or _by_common_words(script, sample)
-    if code == "en" and len(foreign_latin) > len(latin) / 2:
-        code, name = UNKNOWN
-    return Language(code, name, script, script not in _UNSPACED_SCRIPTS, round(foreign_share, 3))
-
-
-def _words(text: str) -> list[str]:
-    text = unicodedata.normalize("NFKC", text[:SAMPLE_CHARACTERS]).replace("’", "'")
-    text = _NOT_LANGUAGE.sub(" ", text).lower()
-    return [text[start:end] for start, end in word_spans(text) if text[start].isalpha()]
+    codes = [_identifier().classify(text)[0] for text in sample]
+    scripts = list(map(_main_script, sample))
+    foreign = sum(
+        code not in ("en", "und") or script != "Latin"
+        for code, (script, _) in zip(codes, scripts, strict=True)
+    )
+    votes = Counter(code for code in codes if code in NAMES and code != "und")
+    code = next(
+        (code for code, count in votes.most_common(1) if count >= MIN_LANGUAGE_SHARE * len(sample)), "und"
+    )
+    script, spaced = Counter(scripts).most_common(1)[0][0]
+    return Language(code, NAMES[code], script, spaced, round(foreign / len(sample), 3))
 
 
 @cache
-def _script(letter: str) -> str:
-    prefix = re.split("[ -]", unicodedata.name(letter, "UNKNOWN"))[0]
-    return _SCRIPT_OF_PREFIX.get(prefix, prefix.title())
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-
-def _main_script(words: list[str]) -> str:
-    counts = Counter(_script(word[0]) for word in words)
-    if counts["Japanese"] > MIN_KANA_SHARE * counts["Han"]:
-        counts["Japanese"] += counts.pop("Han", 0)
-    # Brand names stay in Latin letters in every language, while English seldom borrows another script.
-    return max(counts, key=lambda script: counts[script] * (1 if script == "Latin" else 2))
-
-
-def _looks_foreign(words: list[str]) -> bool:
-    distinct = set(words)
-    hits = {code: len(distinct & common) for code, common in COMMON_WORDS["Latin"].items()}
-    english = hits.pop("en")
-    accented = sum(not word.isascii() for word in distinct)
-    return max(*hits.values(), accented) > english
-
-
-def _by_common_words(script: str, sample: list[list[str]]) -> tuple[str, str]:
-    counts = Counter(word for words in sample for word in set(words))
-    hits = Counter(
-        {code: sum(counts[word] for word in common) for code, common in COMMON_WORDS.get(script, {}).items()}
+    identifier = LanguageIdentifier.from_model_file(
+        MODEL_FILE, norm_probs=True, min_confidence=MIN_CONFIDENCE
     )
-    if not hits:
-        return UNKNOWN
-    (code, best), (_, second) = hits.most_common(2)
-    return (code, NAMES[code]) if best > second and best >= MIN_COVERAGE * counts.total() else UNKNOWN
+    # The longer codes are mostly dialects, which would take confidence from their standard language.
+    identifier.set_languages([code for code in identifier.labels if len(code) == 2])
+    return identifier
+
+
+def _main_script(text: str) -> tuple[str, bool]:
+    """Return the script of most words in `text`, and whether it is written with spaces."""
+    text = unicodedata.normalize("NFKC", text)
+    counts = Counter(_script(text[start]) for start, _ in word_spans(text) if text[start].isalpha())
+    # Brand names stay in Latin letters in every language, while English seldom borrows another script.
+    latin = ("Latin", True)
+    return max(counts, key=lambda script: counts[script] * (1 if script == latin else 2), default=latin)
+
+
+@cache
+def _script(letter: str) -> tuple[str, bool]:
+    prefix = re.split("[ -]", unicodedata.name(letter, "UNKNOWN"))[0]
+    return _SCRIPT_OF_PREFIX.get(prefix, prefix.title()), not is_unspaced(letter)

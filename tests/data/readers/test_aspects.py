@@ -83,10 +83,10 @@ def test_terms_take_free_whole_words_first(write):
 
 
 @pytest.mark.parametrize("span", [{"term": "tea", "start": 8, "end": 11}, {"start": 8, "end": 11}])
-def test_offsets_counted_in_utf16_are_mended(span):
+def test_offsets_counted_in_utf16_are_corrected(span):
     dataset = read_dataset([{"text": "😋 Fine tea here", "aspects": [span | {"label": "pos"}]}])
     assert spans(dataset) == [("tea", 7, "pos")]
-    assert "mended" in dataset.source.warnings[0]
+    assert "corrected" in dataset.source.warnings[0]
 
 
 def test_a_repeated_example_is_kept(write):

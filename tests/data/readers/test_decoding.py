@@ -1,7 +1,7 @@
 import pytest
 from data.readers.samples import ROWS, TABLE, delimited, pairs
 
-from textverdict.data.readers import ReadOptions, read_dataset
+from textverdict.data.readers import ReadOptions, decoding, read_dataset
 
 CHINESE = [
     "帐篷很结实，下雨也不漏水。",
@@ -69,7 +69,8 @@ def test_unicode_with_or_without_a_mark(write, encoding, texts):
 
 @pytest.mark.parametrize(("encoding", "texts"), [("utf-8", FRENCH), ("gb18030", CHINESE)])
 def test_a_bad_byte_costs_one_character(write, encoding, texts):
-    dataset = read_dataset(write(table(texts).encode(encoding) + b"Cut short \xff,1\n"))
+    path = write(table(texts).encode(encoding) + b"Cut short \xff,1\n")
+    dataset = read_dataset(path, ReadOptions(encoding=encoding))
     assert dataset.texts == [*texts, "Cut short \ufffd"]
     assert f"line {len(texts) + 2}" in dataset.source.warnings[0]
 
@@ -77,6 +78,13 @@ def test_a_bad_byte_costs_one_character(write, encoding, texts):
 def test_the_first_accent_may_come_late(write):
     content = TABLE + delimited(ROWS) * 1000 + "Déjà cassé,bad\n"
     assert pairs(read_dataset(write(content, encoding="cp1252")))[-1] == ("Déjà cassé", "bad")
+
+
+def test_utf8_may_start_after_the_sample_or_be_cut_by_it(write, monkeypatch):
+    content = TABLE + "Déjà cassé,bad\n"
+    for size in (len(TABLE), len(TABLE) + len("Déj".encode()) + 1):
+        monkeypatch.setattr(decoding, "SAMPLE_BYTES", size)
+        assert read_dataset(write(content)).texts[-1] == "Déjà cassé"
 
 
 def test_a_stated_encoding_is_not_second_guessed(write):

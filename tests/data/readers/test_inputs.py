@@ -143,3 +143,11 @@ def test_a_plain_file_loads_no_heavy_library(write):
     )
     result = subprocess.run([sys.executable, "-c", script, write(TABLE)], capture_output=True, check=True)
     assert result.stdout.strip() == b"set()"
+
+
+def test_a_single_input_loads_none_of_the_file_libraries():
+    script = (
+        "import sys; from textverdict.data import audit, loading, readers; readers.parse_item('Dry');"
+        "print({'chardet', 'clevercsv', 'py3langid', 'dateutil', 'pooch', 'pydantic'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stdout.strip() == b"set()"

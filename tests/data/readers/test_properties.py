@@ -17,10 +17,10 @@ seeded = settings(
     database=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
-pieces = st.sampled_from(
+fragments = st.sampled_from(
     [*",;|\t\"\n\r'\\ ", '""', "\r\n", "tea", "good", "NA", "1", "é", "茶", "😋", "\x85", "=", "{"]
 )
-cells = st.lists(pieces, max_size=8).map("".join)
+cells = st.lists(fragments, max_size=8).map("".join)
 texts = cells.filter(str.strip)
 labels = st.sampled_from(["good", "bad", "so so", "NA"])
 tables = st.lists(st.tuples(texts, labels), min_size=1, max_size=12)

@@ -1,1 +1,1 @@
-"""`dataset:NAME`: public data, downloaded once and pinned by hash. None of it ships with textverdict."""
+"""This package downloads the public data behind `dataset:NAME` once, and checks its hash. None ships."""

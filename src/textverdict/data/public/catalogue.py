@@ -1,6 +1,6 @@
-"""The public data sets: where each comes from, who labelled it, and its terms."""
+"""This module lists the public data sets, with the source, the credit and the terms of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 _SEMEVAL = "Pontiki et al., SemEval-2014 Task 4"
@@ -9,7 +9,7 @@ _NO_TERMS, _RESEARCH = "no terms are stated", "for research use"
 
 @dataclass(frozen=True)
 class Download:
-    """One file, kept under `name`.
+    """A download is one file, which is kept under `name`.
 
     A `tree` is a repository's archive, of which the class folders below `root` are kept. Such archives
     are made on request, so its hash is of the texts: their hex digests, sorted and joined.
@@ -29,6 +29,7 @@ class PublicData:
     terms: str
     train: Download
     test: Download | None = None
+    encoding: str = field(default="utf-8", kw_only=True)
 
 
 def _files(repository: str, commit: str, path: str, *files: tuple[str, str]) -> list[Download]:
@@ -89,6 +90,7 @@ DATASETS = {
             "data/ChnSentiCorp_htl_ba_6000/",
             "d149bdc038db4acb817b08ef47916a8c06840bb8b19008fe0b12fb6a9488324f",
         ),
+        encoding="gb18030",
     ),
     "banking77": PublicData(
         "banking77",

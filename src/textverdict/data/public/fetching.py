@@ -1,44 +1,44 @@
-"""Getting a public data set's files: from a folder that the user keeps, the cache, or their source."""
+"""This module gets a public data set's files from the user's own folder, the cache or their source."""
 
 import csv
 import hashlib
 import io
 import logging
 import os
-import shutil
 import tarfile
 import tempfile
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
 from textverdict.cache import cache_folder
 from textverdict.clock import uncounted
 from textverdict.data.public.catalogue import DATASETS, Download
+from textverdict.data.readers.sources import EncodedFile
 from textverdict.errors import InputError
 
 FOLDER_VARIABLE = "TEXTVERDICT_DATASETS"
 _SPLIT_TEST = "test.csv"
-_PATIENCE_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
 
-def public_files(name: str) -> tuple[Path, Path | None]:
-    """The training file or corpus, and the test file if there is one apart from it."""
+def public_files(name: str) -> list[EncodedFile]:
+    """Return the training file or corpus, followed by the test file if there is a separate one."""
     if name not in DATASETS:
         raise InputError(f"There is no dataset:{name}. The public data sets are {', '.join(DATASETS)}.")
     data = DATASETS[name]
     log.info(f"dataset:{name} is the work of {data.credit}. Terms: {data.terms}.")
     test = _SPLIT_TEST if data.train.kind == "table-to-split" else data.test.name if data.test else None
+    names = filter(None, (data.train.name, test))
     if kept := os.environ.get(FOLDER_VARIABLE):
-        folder = Path(kept).expanduser() / data.folder
-        return _kept_file(folder / data.train.name), _kept_file(folder / test) if test else None
+        return [
+            EncodedFile(_kept_file(Path(kept, data.folder, name).expanduser()), data.encoding)
+            for name in names
+        ]
     folder = cache_folder(f"datasets/{data.folder}")
     for download in filter(None, (data.train, data.test)):
         if not (folder / download.name).exists():
             _fetch(download, folder)
-    return folder / data.train.name, folder / test if test else None
+    return [EncodedFile(folder / name, data.encoding) for name in names]
 
 
 def _kept_file(path: Path) -> Path:
@@ -49,25 +49,24 @@ def _kept_file(path: Path) -> Path:
 
 
 def _fetch(download: Download, folder: Path) -> None:
+    import pooch
+
     log.info(f"Downloading {download.url}")
+    pooch.get_logger().setLevel(logging.WARNING)
+    is_tree = download.kind == "tree"
     with uncounted(), tempfile.TemporaryDirectory(dir=folder) as scratch:
         received, prepared = Path(scratch, "received"), Path(scratch, download.name)
         try:
-            with urlopen(download.url, timeout=_PATIENCE_SECONDS) as response, received.open("wb") as file:
-                shutil.copyfileobj(response, file)
-            if download.kind == "tree":
-                digest = _keep_class_folders(received, download.root, prepared)
-            else:
-                digest = hashlib.sha256(received.read_bytes()).hexdigest()
-        except (OSError, HTTPException, EOFError, tarfile.TarError) as error:
+            pooch.retrieve(download.url, None if is_tree else download.sha256, received.name, scratch)
+            if is_tree and _keep_class_folders(received, download.root, prepared) != download.sha256:
+                raise ValueError(download.sha256)
+        except (OSError, EOFError, tarfile.TarError) as error:
             raise InputError(
-                f"{download.url} cannot be had ({error}). Try again, "
+                f"{download.url} cannot be downloaded ({error}). Try again, "
                 f"or name a folder with a copy in {FOLDER_VARIABLE}."
             ) from error
-        if digest != download.sha256:
-            raise InputError(
-                f"{download.url} is not the file that it was: its hash differs. Nothing was kept."
-            )
+        except ValueError:
+            raise InputError(f"{download.url} has changed: its hash differs. Nothing was kept.") from None
         if download.kind == "table-to-split":
             _split(received, prepared, folder / _SPLIT_TEST)
         # The rename comes last, so that a file in the cache is whole.

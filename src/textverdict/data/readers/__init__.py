@@ -1,8 +1,7 @@
-"""Reading the files that people have.
+"""This package reads labelled data and inputs for prediction, from files and from memory.
 
-Every format in `formats` gives a `Table`. One decoder (`decoding`), table finder (`headers`), column
-chooser (`columns`) and label normaliser (`labels`) serve them all. `datasets` turns a table into labelled
-examples, and `inputs` streams one for prediction.
+Every module in `formats` gives a `Table`. They share `decoding`, `headers`, `columns` and `labels`.
+`datasets` turns a table into labelled examples, and `inputs` streams one for prediction.
 """
 
 from textverdict.data.readers.checks import align_labels, require_trainable

@@ -1,4 +1,4 @@
-"""Rows of aspects into texts with placed, labelled spans."""
+"""This module turns rows of aspects into texts with labelled spans."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -11,11 +11,11 @@ from textverdict.data.readers.spans import Mention, locate, parse_list, to_menti
 from textverdict.data.readers.table import Roles
 from textverdict.language.words import Span
 
-MENDED = "Offsets that did not select their term were mended"
+OFFSETS_CORRECTED = "Offsets that did not select their term were corrected"
 
 
 def row_mentions(cell: Callable[[int], object], roles: Roles) -> list[Mention | None] | None:
-    """The aspects that a row gives, with None for one that makes no sense; None if it gives no answer."""
+    """Return a row's aspects, with None for each invalid one, or return None if the row gives none."""
     if roles.spans is not None:
         entries = parse_list(cell(roles.spans))
         if entries is None:
@@ -36,7 +36,7 @@ def gather_aspects(
     roles: Roles,
     reading: Reading,
 ) -> tuple[list[int], list[tuple[Aspect, ...]]]:
-    """The first row of each text, and its aspects. Where a row holds one aspect, equal texts are merged."""
+    """Return each text's first row and its aspects. Where a row holds one aspect, equal texts are merged."""
     first_rows: list[int] = []
     gathered: list[list[Aspect]] = []
     # A span that is labelled twice starts another copy of its text, so that no example is lost.
@@ -61,7 +61,7 @@ def gather_aspects(
                     own.append(aspect)
             continue
         aspect = _placed(text, mentions[0], uses[text], place, reading) if mentions else None
-        # A text whose term was not found may well have aspects, so it must not teach the finder "none".
+        # A text whose term was not found may well have aspects, so it is no example of having none.
         if mentions and mentions[0] and not aspect and not mentions[0].is_implicit(text):
             continue
         copy = uses[text][aspect.start, aspect.end] if aspect else 0
@@ -92,13 +92,13 @@ def _placed(
     if mention.is_implicit(text):
         reading.skip(place, "the target is NULL")
         return None
-    span, mended = locate(text, mention, taken)
+    span, corrected = locate(text, mention, taken)
     if span is None:
         missing = quoted(mention.term) if mention.term else f"the span {mention.start} to {mention.end}"
         reading.skip(place, f"{missing} is not in the text")
         return None
-    if mended:
-        reading.warn_at(place, MENDED)
+    if corrected:
+        reading.warn_at(place, OFFSETS_CORRECTED)
     label = trimmed(mention.label)
     if not label or label.casefold() == "conflict":
         term = quoted(text[span[0] : span[1]])

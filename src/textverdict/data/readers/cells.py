@@ -1,4 +1,4 @@
-"""Cells as text, and what a column's cells say about it."""
+"""This module turns cells into text, and tells what kind of values a column holds."""
 
 import json
 import re
@@ -33,11 +33,11 @@ _FLAGS = {
     "yes": True,
 }
 # Enough of a cell to tell its kind.
-_GLIMPSE = 100
+_PREFIX = 100
 
 
 def cell_text(cell: object) -> str:
-    """A cell as its user sees it: nothing for a missing value, and `1` for a numeric 1.0."""
+    """Return a cell as its user sees it: nothing for a missing value, and `1` for a numeric 1.0."""
     if isinstance(cell, str):
         return str(cell)
     if cell is None:
@@ -64,16 +64,16 @@ def is_blank(row: Iterable[object]) -> bool:
 
 
 def flag(value: str) -> bool | None:
-    """What a cell of a 0/1 column says, or None if it is no such cell."""
+    """Return the truth value of a cell in a 0/1 column, or None if it holds something else."""
     return _FLAGS.get(value.strip().lower())
 
 
 def is_number(value: str) -> bool:
-    return len(value) < _GLIMPSE and bool(NUMBER.fullmatch(value))
+    return len(value) < _PREFIX and bool(NUMBER.fullmatch(value))
 
 
 def is_date(value: str) -> bool:
-    return len(value) < _GLIMPSE and bool(_DATE.fullmatch(value))
+    return len(value) < _PREFIX and bool(_DATE.fullmatch(value))
 
 
 def count_words(value: str) -> float:
@@ -81,7 +81,7 @@ def count_words(value: str) -> float:
 
 
 class Profile:
-    """A summary of a sample of one column."""
+    """A profile summarises a sample of one column's cells."""
 
     def __init__(self, cells: Iterable[object]) -> None:
         self.values = [cell_text(cell).strip() for cell in cells]
@@ -101,7 +101,7 @@ class Profile:
 
     @cached_property
     def words(self) -> float:
-        return self._mean(count_words(value[: 10 * _GLIMPSE]) for value in self._some)
+        return self._mean(count_words(value[: 10 * _PREFIX]) for value in self._some)
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -113,13 +113,13 @@ class Profile:
 
     @cached_property
     def is_codes(self) -> bool:
-        """Ids, row numbers, links or addresses: nearly all different, and not words."""
-        codes = self._mean(bool(_CODE.fullmatch(value[:_GLIMPSE])) for value in self._some)
+        """Say whether the values are ids, row numbers, links or addresses, which seldom recur."""
+        codes = self._mean(bool(_CODE.fullmatch(value[:_PREFIX])) for value in self._some)
         return self.filled > 3 and self.variety > 0.9 and codes >= 0.6
 
     @cached_property
     def is_flags(self) -> bool:
-        """Only 0 and 1, but for the odd slip."""
+        """Say whether the values are 0 and 1, allowing for a rare typing error."""
         odd = {value: count for value, count in self.counts.items() if flag(value) is None}
         is_scale = any(value.isdecimal() and count > 1 for value, count in odd.items())
         return (
@@ -134,7 +134,7 @@ class Profile:
 
     @property
     def is_categories(self) -> bool:
-        """Whether values recur as labels do. In a few rows, any recurrence counts."""
+        """Say whether values recur as labels do. In a few rows, any recurrence counts."""
         return bool(self.filled) and self.variety <= (0.5 if self.filled > 50 else 0.8)
 
     @property

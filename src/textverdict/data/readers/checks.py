@@ -1,4 +1,4 @@
-"""Whether a data set's labels can be learnt, and how they match another's."""
+"""This module checks that a data set's labels can be learnt, and matches them with another's."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from textverdict.errors import InputError
 
 
 def require_trainable(dataset: Dataset) -> None:
-    """Refuse one label only, or nearly as many labels as rows."""
+    """Refuse a data set that has only one label, or nearly as many labels as rows."""
     counts, source = dataset.label_counts, dataset.source
     column = f" in the column {listed(source.columns.label)}" if source.columns.label else ""
     if not counts:
@@ -35,7 +35,7 @@ def require_trainable(dataset: Dataset) -> None:
 
 
 def align_labels(dataset: Dataset, known: Sequence[str]) -> Dataset:
-    """`dataset` with its labels spelt as in `known`, and warnings about those that differ."""
+    """Return `dataset` with its labels spelt as in `known`, and with warnings about those that differ."""
 
     def key(label: str) -> str:
         return label_key(label.strip(), numeric=is_number(label.strip()))

@@ -1,4 +1,4 @@
-"""The one column chooser: which column is the text, the label, the aspect."""
+"""This module chooses the columns that hold the text, the label and the aspect."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from textverdict.errors import InputError
 
 
 def choose_columns(table: Table, samples: Sequence[Sequence[object]], reading: Reading) -> Roles:
-    """The roles, given a sample of each column. The choice is recorded in `reading`."""
+    """Choose each column's role from a sample of its cells, and record the choice in `reading`."""
     columns = [
         Column(index, name, bool(written.strip()), cells, Profile(cells))
         for index, (name, written, cells) in enumerate(zip(table.names, table.header, samples, strict=True))
@@ -125,7 +125,7 @@ class _Chooser:
     def _recalled_text(self) -> list[Column]:
         columns = self._recalled(self._remembered.text)
         # A position says little about another file, so it counts only if it holds the most text.
-        if columns and not columns[0].has_name and max(self._free, key=_text_promise) not in columns:
+        if columns and not columns[0].has_name and max(self._free, key=_text_score) not in columns:
             return []
         if not columns and len(self._remembered.text) > 1:
             self._reading.warnings.append(
@@ -134,8 +134,8 @@ class _Chooser:
         return columns
 
     def _find_text(self) -> Column:
-        best = max(self._free, key=_text_promise, default=None)
-        if best is None or not (_text_promise(best) or (len(self._all) == 1 and not self._reading.labelled)):
+        best = max(self._free, key=_text_score, default=None)
+        if best is None or not (_text_score(best) or (len(self._all) == 1 and not self._reading.labelled)):
             raise InputError(
                 f"{self._reading.name} has no column of text among {listed(c.name for c in self._all)}. "
                 "Name it with --text-column."
@@ -166,7 +166,7 @@ class _Chooser:
         return replace(roles, term=self._take([term])[0].index) if term else roles
 
     def _find_term(self, text: list[Column], *, has_label: bool) -> Column | None:
-        """A column whose cells stand in the text, and that is named or laid out like aspects."""
+        """Find a column whose cells occur in the text, and that is named or laid out like aspects."""
         if self._reading.labelled and len(self._free) < (1 if has_label else 2):
             return None
         wanted = self._options.task == "aspect"
@@ -185,8 +185,8 @@ def _indices(columns: Sequence[Column]) -> tuple[int, ...]:
     return tuple(column.index for column in columns)
 
 
-def _text_promise(column: Column) -> float:
-    """How much varied wording a column holds, weighted by its name. Zero rules it out."""
+def _text_score(column: Column) -> float:
+    """Score a column by its name and by how much varied wording it holds. Zero rules it out as the text."""
     profile = column.profile
     if column.key == "text":
         return 1e12 + profile.length
@@ -211,7 +211,7 @@ def _share_in_text(column: Column, text: Sequence[Column]) -> float:
 
 
 def _varies_within_texts(column: Column, text: Column) -> bool:
-    """Whether texts are repeated to give each of them several of `column`'s values."""
+    """Say whether texts are repeated to give each of them several of `column`'s values."""
     if column.is_background:
         return False
     pairs = set(zip(text.profile.values, column.profile.values, strict=True))
@@ -219,7 +219,7 @@ def _varies_within_texts(column: Column, text: Column) -> bool:
 
 
 def _select_words(start: Column, end: Column, text: Column) -> bool:
-    """Whether two columns of numbers are offsets, and not times: they cut the texts between words."""
+    """Say whether two columns of numbers are offsets, which cut the texts between words, and not times."""
     cuts = [
         0 <= int(first) < int(last) <= len(whole) and not whole[int(last) : int(last) + 1].isalnum()
         for first, last, whole in zip(

@@ -1,4 +1,4 @@
-"""A labelled source into a `Dataset`, with every row either kept or listed as skipped."""
+"""This module reads a labelled source into a `Dataset`. Every row is kept or listed as skipped."""
 
 import gc
 import random
@@ -56,7 +56,7 @@ def read_dataset(source: object, options: ReadOptions = DEFAULT_OPTIONS) -> Data
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Rows form no cycles, yet the garbage collector's passes over them take a third of the time."""
+    """Pause the garbage collector, whose passes over the rows would take a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -67,7 +67,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 def joined_texts(columns: Sequence[Sequence[object]], places: Sequence[Place], reading: Reading) -> list[str]:
-    """The text of each row: its text columns, a line each."""
+    """Return the text of each row, with each of its text columns on a line of its own."""
     parts = list(map(column_text, columns))
     texts = parts[0]
     if len(parts) > 1:
@@ -136,7 +136,7 @@ def _giveaways(
     rows: Sequence[int],
     targets: Sequence[Target],
 ) -> list[str]:
-    """Only here are the unused columns still at hand."""
+    """Warn of unused columns that give the label away. A `Dataset` no longer has those columns."""
     sample = sample_rows(len(rows))
     chosen = [rows[index] for index in sample]
     unused = (
@@ -186,30 +186,30 @@ def _usable_rows(
     roles: Roles,
     reading: Reading,
 ) -> Sequence[int]:
-    faults: dict[int, str] = {}
+    reasons: dict[int, str] = {}
     if not all(map(str.strip, texts)):
-        faults = {row: "no text" for row, text in enumerate(texts) if not text.strip()}
+        reasons = {row: "no text" for row, text in enumerate(texts) if not text.strip()}
     # Files that were joined end to end repeat their header.
     used = (*roles.text, *roles.label)
     title = table.header[used[0]]
     if title and not table.roles and title in columns[used[0]]:
         for row in range(len(texts)):
             if all(columns[index][row] == table.header[index] for index in used):
-                faults[row] = "repeats the header"
+                reasons[row] = "repeats the header"
     if roles.label and _TOTAL.fullmatch(texts[-1]):
         labels = columns[roles.label[0]]
         if is_number(cell_text(labels[-1])) and labels.count(labels[-1]) == 1:
-            faults[len(texts) - 1] = "a spreadsheet's total, not an example"
+            reasons[len(texts) - 1] = "a spreadsheet's total, not an example"
     if roles.time is not None:
         undated = (row for row, cell in enumerate(columns[roles.time]) if not cell_text(cell).strip())
-        faults = dict.fromkeys(undated, "no time") | faults
-    for row, reason in faults.items():
+        reasons = dict.fromkeys(undated, "no time") | reasons
+    for row, reason in reasons.items():
         reading.skip(places[row], reason)
-    return [row for row in range(len(texts)) if row not in faults] if faults else range(len(texts))
+    return [row for row in range(len(texts)) if row not in reasons] if reasons else range(len(texts))
 
 
 def _groups(cells: Sequence[object], places: Sequence[Place], reading: Reading) -> list[str]:
-    """A row without a group is a group by itself."""
+    """Return each row's group. A row without one is a group by itself."""
     names = zip(column_text(cells), places, strict=True)
     return [name.strip() or f"({reading.where(place)})" for name, place in names]
 

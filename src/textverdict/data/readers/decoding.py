@@ -1,110 +1,78 @@
-"""The one decoder: bytes to text, whatever the locale."""
+"""This module turns bytes into text, and text into lines, whatever the locale."""
 
 import codecs
 import io
-import re
 from collections.abc import Iterator
 from itertools import chain
 
-from textverdict.data.readers import encodings, limits
-from textverdict.data.readers.reading import Reading, quoted
+from textverdict.data.readers import limits
+from textverdict.data.readers.reading import Place, Reading, quoted
 from textverdict.data.readers.streams import BLOCK_BYTES, ByteStream
 from textverdict.errors import InputError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_DECLARED = re.compile(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)")
-_CONTROL = re.compile(r"[\0-\x08\x0e-\x1a\x1c-\x1f]")
-_BINARY_STARTS = (
-    b"\x89PNG",
-    b"\xff\xd8\xff",
-    b"GIF87a",
-    b"GIF89a",
-    b"%PDF-",
-    b"PK\x03\x04",
-    b"SQLite format",
-)
-_LOOK_AHEAD_BYTES = 1 << 22
+SAMPLE_BYTES = 1 << 20
+# Windows-1252 serves better than the first two, and the others would reinterpret plain ASCII.
+_EXCLUDED = ("iso8859-1", "iso8859-15", "utf-7", "hz")
 # Undecodable bytes become a lone surrogate first, which tells them from a U+FFFD that the file holds.
-_FAULT = "\udfff"
-_MARK_FAULTS = "textverdict-mark"
-codecs.register_error(_MARK_FAULTS, lambda error: (_FAULT, getattr(error, "end", 0)))
+_INVALID = "\udfff"
+MARK_INVALID = "textverdict-mark"
+codecs.register_error(MARK_INVALID, lambda error: (_INVALID, getattr(error, "end", 0)))
 
 
-def stated_encoding(start: bytes, reading: Reading) -> str | None:
-    """The encoding that the first bytes or the user give away."""
-    marked = next((name for mark, name in _MARKS if start.startswith(mark)), None)
-    if not (asked := reading.options.encoding):
-        return marked or ("utf-8" if start.startswith(codecs.BOM_UTF8) else encodings.guess_wide(start))
-    if not (name := _codec_name(asked)):
-        raise InputError(f"--encoding {quoted(asked)} is not known. Try utf-8, utf-16, cp1252 or gb18030.")
-    if name in ("utf-16", "utf-32"):
-        return marked or encodings.guess_wide(start) or f"{name}-le"
-    return name
+def choose_encoding(sample: bytes, reading: Reading) -> str:
+    """Return the encoding that the user named, or else the one that chardet finds in `sample`."""
+    if asked := reading.options.encoding:
+        try:
+            b"\xff ab".decode(asked, MARK_INVALID)
+        except (LookupError, ValueError):
+            raise InputError(
+                f"--encoding {quoted(asked)} is not known. Try utf-8, utf-16, cp1252 or gb18030."
+            ) from None
+        return codecs.lookup(asked).name
+    import chardet
+
+    found = chardet.detect(sample, max_bytes=SAMPLE_BYTES, exclude_encodings=_EXCLUDED, compat_names=False)
+    if not (name := found["encoding"]):
+        raise InputError(
+            f"{reading.name} is not text, nor a table in a known format. Save it as CSV or XLSX; "
+            "if it is text, give --encoding."
+        )
+    if not name.startswith(("utf", "ascii")):
+        reading.notices.append(
+            f"The encoding was guessed to be {name}. If letters look wrong, give --encoding."
+        )
+    # ASCII is a subset of UTF-8, and the text may go on past the sample.
+    return "utf-8" if name == "ascii" else name
 
 
-def guess_encoding(sample: bytes, reading: Reading) -> str:
-    if encodings.is_mostly_utf8(sample):
-        return "utf-8"
-    name = encodings.guess_code_page(sample)
-    reading.notices.append(f"The encoding was guessed to be {name}. If letters look wrong, give --encoding.")
-    return name
-
-
-def _codec_name(name: str) -> str | None:
-    try:
-        b"\xff ab".decode(name, _MARK_FAULTS)
-    except (LookupError, ValueError):
-        return None
-    return codecs.lookup(name).name
-
-
-def decode(data: bytes, encoding: str, place: str, reading: Reading) -> str:
-    """A whole small file."""
-    text = data.decode(encoding, _MARK_FAULTS).removeprefix("\ufeff")
-    if _FAULT in text:
-        reading.warn_at(place, _fault_warning(encoding))
-    return text.replace(_FAULT, "\ufffd")
-
-
-def _fault_warning(encoding: str) -> str:
-    return f"Bytes that are not {encoding} were read as \ufffd; if there are many, give --encoding"
-
-
-def is_binary(start: bytes, text: str) -> bool:
-    text = text[:4096].rstrip("\0")
-    return start.startswith(_BINARY_STARTS) or len(_CONTROL.findall(text)) > max(2, len(text) / 25)
+def replace_invalid(text: str, place: Place, reading: Reading) -> str:
+    """Put U+FFFD where bytes of `text` could not be decoded, and warn of it."""
+    if _INVALID in text:
+        message = (
+            f"Bytes that are not {reading.encoding} were read as \ufffd; if there are many, give --encoding"
+        )
+        reading.warn_at(place, message)
+    return text.replace(_INVALID, "\ufffd")
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their ends. Unlike `str.splitlines`, U+0085 and its kin end no line."""
+    """Split `text` into lines with their ends. Unlike in `str.splitlines`, only CR and LF end a line."""
     return io.StringIO(text, newline="").readlines()
 
 
 class TextStream:
-    """Decoded text, read once. `head` is its beginning, by which the format is told."""
+    """A text stream is read once. Its format is told from `head`, which holds its beginning."""
 
     def __init__(self, stream: ByteStream, reading: Reading) -> None:
-        self.live = stream.live
-        self._stream = stream
         self._reading = reading
-        start = stream.peek(BLOCK_BYTES)
-        self._blocks = self._decode(stated_encoding(start, reading), start)
+        reading.encoding = choose_encoding(stream.peek(SAMPLE_BYTES), reading)
+        self._blocks = self._decode(stream, reading.encoding)
         self.head = next(self._blocks, "").lstrip("\ufeff")
-        if is_binary(start, self.head):
-            raise InputError(
-                f"{reading.name} is not text, nor a table in a known format. Save it as CSV or XLSX; "
-                "if it is text, give --encoding."
-            )
-        while self.live and len(self.head) < BLOCK_BYTES and not self.head.endswith(("\n", "\r")):
+        while stream.live and len(self.head) < BLOCK_BYTES and not self.head.endswith(("\n", "\r")):
             if "\n" in self.head or (more := next(self._blocks, None)) is None:
                 break
             self.head += more
-        self.is_whole = not self.live and not stream.peek(1)
+        self.is_whole = not stream.live and not stream.peek(1)
 
     def head_lines(self) -> list[str]:
         lines = split_lines(self.head)
@@ -115,7 +83,7 @@ class TextStream:
         return chain([self.head], self._blocks)
 
     def line_batches(self) -> Iterator[list[str]]:
-        """Whole lines, as many at a time as have arrived."""
+        """Yield whole lines, as many at a time as have arrived."""
         unfinished: list[str] = []
         for block in self.blocks():
             # A final CR may be half of a CRLF.
@@ -131,46 +99,26 @@ class TextStream:
             yield split_lines(last)
 
     def numbered_lines(self) -> Iterator[list[tuple[int, str]]]:
-        """Batches of lines without their ends, numbered from 1."""
+        """Yield batches of lines without their ends, numbered from 1."""
         first = 1
         for lines in self.line_batches():
             yield [(number, line.rstrip("\r\n")) for number, line in enumerate(lines, first)]
             first += len(lines)
 
-    def _decode(self, encoding: str | None, start: bytes) -> Iterator[str]:
-        self._reading.encoding = encoding or "utf-8"
+    def _decode(self, stream: ByteStream, encoding: str) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(encoding)(MARK_INVALID)
         line = 1
-        data = self._stream.read()
-        # ASCII reads alike in every narrow encoding, so the guess waits for the first other byte.
-        while not encoding and data and data.isascii():
-            yield data.decode("ascii")
-            line += data.count(b"\n")
-            data = self._stream.read()
-        encoding = self._reading.encoding = encoding or self._guess(data, start)
-        decoder = codecs.getincrementaldecoder(encoding)(_MARK_FAULTS)
-        while True:
-            text = decoder.decode(data, final=not data)
-            if _FAULT in text:
-                for number, content in enumerate(text.split("\n"), line):
-                    if _FAULT in content:
-                        self._reading.warn_at(f"line {number}", _fault_warning(encoding))
-                text = text.replace(_FAULT, "\ufffd")
+        for data in chain(iter(stream.read, b""), [b""]):
+            try:
+                text = decoder.decode(data, final=not data)
+            except UnicodeError as error:
+                raise InputError(
+                    f"{stream.name} cannot be read as {encoding} ({error}). "
+                    "Give another --encoding, such as utf-16-le."
+                ) from None
+            if _INVALID in text:
+                lines = enumerate(text.split("\n"), line)
+                text = "\n".join(replace_invalid(own, f"line {n}", self._reading) for n, own in lines)
             line += text.count("\n")
             if text:
                 yield text
-            if not data:
-                return
-            data = self._stream.read()
-
-    def _guess(self, data: bytes, start: bytes) -> str:
-        try:
-            if not codecs.getincrementaldecoder("utf-8")().decode(data).isascii() or not data:
-                return "utf-8"
-        except UnicodeDecodeError:
-            pass
-        sample = data if self.live and data[-1] < 128 else data + self._stream.peek(_LOOK_AHEAD_BYTES)
-        declared = _DECLARED.match(start)
-        name = declared and _codec_name(declared[1].decode())
-        if name and name.startswith(("iso8859", "cp", "gb", "big5", "shift", "euc", "koi")):
-            return "utf-8" if encodings.is_mostly_utf8(sample) else name
-        return guess_encoding(sample, self._reading)

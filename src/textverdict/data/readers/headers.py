@@ -1,4 +1,4 @@
-"""The one table finder: where, in a grid of cells, the header is and the rows begin."""
+"""This module finds where the header is in a grid of cells, and where the rows begin."""
 
 from collections.abc import Sequence
 from statistics import median_low
@@ -14,13 +14,13 @@ _COLUMNS_JUDGED = 50
 
 
 def count_names(cells: Sequence[str], reading: Reading) -> int:
-    """How many of `cells` are well-known or expected column names."""
+    """Count the cells that are well-known or expected column names."""
     expected = {name_key(name) for name in reading.options.expected_names} - {""}
     return sum(is_known_name(cell) or name_key(cell) in expected for cell in cells[:_COLUMNS_JUDGED])
 
 
 def find_header(grid: Sequence[Row], reading: Reading) -> int | None:
-    """The header's position in `grid`, or None where the rows have none."""
+    """Return the header's position in `grid`, or None if there is no header."""
     rows = {
         position: [cell_text(cell).strip() for cell in row[:_COLUMNS_JUDGED]]
         for position, row in enumerate(grid[: _TITLE_ROWS + _BODY_ROWS])
@@ -58,7 +58,7 @@ def _fill(cells: Sequence[str]) -> int:
 
 
 def _header_evidence(cells: Sequence[str], body: Sequence[Sequence[str]]) -> float:
-    """Above zero where `cells` are unlike the cells below them."""
+    """Return a score that is above zero if `cells` are unlike the cells below them."""
     # pandas numbers the columns of a frame that has no names.
     if (numbers := [cell for cell in cells if cell]) == [str(n) for n in range(max(2, len(numbers)))]:
         return 1 if any(Profile(column).is_prose for column in zip(*body, strict=False)) else -1
@@ -96,7 +96,7 @@ def note_header(titles: Sequence[Row], has_header: bool, reading: Reading) -> No
 
 
 def grid_table(grid: Sequence[Row], reading: Reading, first_number: int = 1) -> Table:
-    """The table in a sheet, or in any other rows of typed cells."""
+    """Find the table in a sheet, or in any other rows of typed cells."""
     width = max(map(len, grid), default=0)
     position = find_header(grid, reading)
     start = 0 if position is None else position + 1

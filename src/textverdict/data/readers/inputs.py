@@ -1,4 +1,4 @@
-"""Unlabelled input for prediction, a chunk at a time."""
+"""This module reads unlabelled input for prediction, a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from textverdict.data.dataset import Aspect, Item, Source
-from textverdict.data.readers.aspects import MENDED, row_mentions
+from textverdict.data.readers.aspects import OFFSETS_CORRECTED, row_mentions
 from textverdict.data.readers.cells import cell_text
 from textverdict.data.readers.columns import choose_columns
 from textverdict.data.readers.datasets import joined_texts
@@ -23,7 +23,7 @@ _SAMPLE_ROWS = 500
 
 @dataclass(frozen=True)
 class Chunk:
-    """The input's own cells, untouched, and an item for each row."""
+    """A chunk holds some of the input's rows, untouched, and an item for each row."""
 
     rows: Sequence[Sequence[object]]
     items: Sequence[Item]
@@ -37,7 +37,7 @@ class Chunk:
 
 
 class Inputs:
-    """An opened input. Its chunks can be gone through once, which closes it."""
+    """An opened input yields its chunks once, and then closes."""
 
     def __init__(self, opened: Opened, stack: ExitStack) -> None:
         table, self._reading = opened.table, opened.reading
@@ -53,7 +53,7 @@ class Inputs:
 
     @property
     def source(self) -> Source:
-        """How the input was read so far. Its warnings are complete after the last chunk."""
+        """Describe how the input was read so far. The warnings are complete after the last chunk."""
         return self._reading.source()
 
     def close(self) -> None:
@@ -101,10 +101,10 @@ class Inputs:
                 continue
             spans = matches(text, mention.term.strip()) if mention else []
             if mention and mention.has_offsets:
-                span, mended = locate(text, mention)
+                span, corrected = locate(text, mention)
                 spans = [span] if span else []
-                if mended:
-                    self._reading.warn_at(place, MENDED)
+                if corrected:
+                    self._reading.warn_at(place, OFFSETS_CORRECTED)
             if not spans:
                 self._reading.warn_at(place, "Aspects that are not in their text get no prediction")
             aspects += (Aspect(*span) for span in spans)
@@ -112,7 +112,7 @@ class Inputs:
 
 
 def _distinct(names: Sequence[str]) -> tuple[str, ...]:
-    """Names that can be the keys of a record: a repeated one gets its column's number."""
+    """Make names fit to be the keys of a record, by adding its column's number to a repeated one."""
     taken: dict[str, None] = {}
     for number, name in enumerate(names, 1):
         while name in taken:

@@ -1,4 +1,4 @@
-"""Examples and items as Python values."""
+"""This module converts examples and items from and to plain Python values."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
@@ -12,7 +12,7 @@ from textverdict.language.words import occurrences
 
 
 def from_lists(texts: Iterable[object], targets: Iterable[object]) -> Dataset:
-    """Texts with a label, or a collection of labels, each. Labels are only turned into strings."""
+    """Make a data set from texts and a label, or a collection of labels, for each. Labels become strings."""
     if isinstance(texts, str):
         raise InputError("Give a list of texts, not one string.")
     given, answers = list(texts), list(targets)
@@ -41,7 +41,7 @@ def _target(answer: object) -> Target:
 
 
 def example_rows(dataset: Dataset) -> Iterator[dict[str, Any]]:
-    """Each row as a record that reads back equal from JSON Lines. Spans without a label go in `unrated`."""
+    """Yield each row as a record that reads back equal. Spans without a label go under `unrated`."""
     if dataset.task != "aspect":
         for text, target in zip(dataset.texts, dataset.targets, strict=True):
             yield (
@@ -62,7 +62,7 @@ def example_rows(dataset: Dataset) -> Iterator[dict[str, Any]]:
 
 
 def parse_item(value: object) -> Item:
-    """A string, an `Item`, or `{"text": ..., "aspects": [a term or {"start": ..., "end": ...}]}`.
+    """Read a string, an `Item`, or `{"text": ..., "aspects": [a term or {"start": ..., "end": ...}]}`.
 
     >>> parse_item({"text": "Tea, more tea", "aspects": ["tea"]}).aspects
     (Aspect(start=10, end=13, label=None),)

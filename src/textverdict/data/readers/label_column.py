@@ -1,4 +1,4 @@
-"""Which of a table's columns is the label, when the user has not said."""
+"""This module infers which of a table's columns is the label, when the user has not said."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class Column:
 
 
 def find_label(free: Sequence[Column], everything: Sequence[Column], reading: Reading) -> list[Column]:
-    """One column, or several 0/1 columns."""
+    """Return the label's column, or the several 0/1 columns that together are the label."""
     possible = [column for column in free if _could_be_label(column)]
     varied = [column for column in possible if _recurs(column) and len(column.profile.counts) > 1]
     # A sure name wins even with one label or none that recurs, so that the fault is reported for it.
@@ -104,7 +104,7 @@ def _could_be_label(column: Column) -> bool:
 
 
 def _recurs(column: Column) -> bool:
-    """Whether the cells recur, or else the parts of cells that are sets."""
+    """Say whether the cells recur, or else the parts of cells that are sets."""
     profile = column.profile
     if profile.is_categories:
         return profile.words < 12
@@ -125,7 +125,7 @@ def _of_best_rank(columns: Sequence[Column]) -> list[Column]:
 
 
 def _flag_columns(possible: Sequence[Column], candidates: Sequence[Column]) -> list[Column]:
-    """The 0/1 columns, where together they are the label and no other column has a better claim."""
+    """Return the 0/1 columns, if together they are the label and no other column is more likely to be."""
     flags = [c for c in possible if c.profile.is_flags and c.has_name and c.rank < _BACKGROUND]
     if len(flags) < 2 or any(column.rank == _LABEL for column in candidates):
         return []
@@ -142,7 +142,7 @@ def _flag_columns(possible: Sequence[Column], candidates: Sequence[Column]) -> l
 
 
 def _same_grouping(one: Column, other: Column) -> bool:
-    """Whether one column numbers the labels that the other names."""
+    """Say whether one column numbers the labels that the other names."""
     pairs = set(zip(one.profile.values, other.profile.values, strict=True))
     is_matched = len(pairs) == len(set(one.profile.values)) == len(set(other.profile.values))
     return is_matched and one.rank < _OTHER and one.profile.is_numeric != other.profile.is_numeric

@@ -1,4 +1,4 @@
-"""The one label normaliser: which spellings are one label, and which cells hold several."""
+"""This module decides which spellings are one label, and which cells hold several labels."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ def trimmed(label: str) -> str:
 
 
 def label_key(label: str, *, numeric: bool) -> str:
-    """Labels with one key are one label."""
+    """Return a key that is equal for all spellings of one label."""
     if numeric:
         return _without_zeros(label).replace(",", ".")
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
@@ -37,13 +37,13 @@ def _without_zeros(number: str) -> str:
 
 
 def are_numbers(labels: Iterable[str]) -> bool:
-    """Whether labels are numbers, but for at most the odd word such as `NA`."""
+    """Say whether labels are numbers, allowing for an occasional word such as `NA`."""
     kinds = Counter(map(is_number, labels))
     return kinds[True] > kinds[False]
 
 
 def common_spellings(counts: Mapping[str, int], warnings: list[str]) -> dict[str, str]:
-    """Each label's spelling: the commonest among those that are the same label."""
+    """Map each spelling of a label to the commonest one."""
     numeric = are_numbers(counts)
     alike = defaultdict(list)
     for label in counts:
@@ -66,7 +66,7 @@ def common_spellings(counts: Mapping[str, int], warnings: list[str]) -> dict[str
 
 
 def written_list(cell: str) -> tuple[str, ...] | None:
-    """The names in a JSON or Python list, set or tuple."""
+    """Return the names in a JSON or Python list, set or tuple, or None if the cell is none of those."""
     if cell[:1] + cell[-1:] in ("{}", "()") and (len(cell) == 2 or cell[1] in "'\""):
         cell = f"[{cell[1:-1]}]"
     if not (cell.startswith("[") and cell.endswith("]")):
@@ -84,7 +84,7 @@ def _names(parts: Iterable[str]) -> tuple[str, ...]:
 
 
 def split_cells(cells: Collection[str], task: Task | None) -> dict[str, tuple[str, ...]] | None:
-    """The labels in each of a column's distinct `cells`, or None if they are not sets."""
+    """Return the labels in each of a column's distinct `cells`, or None if they are not sets."""
     lists = {cell: written_list(cell) for cell in cells}
     bracketed = [cell for cell in cells if cell[0] + cell[-1] == "[]"]
     written = sum(names is not None for names in lists.values())
@@ -105,7 +105,7 @@ def split_cells(cells: Collection[str], task: Task | None) -> dict[str, tuple[st
 
 
 def _recurrence(cells: Collection[str], joiner: str) -> float:
-    """The share of joined parts that also stand alone, or in other company."""
+    """Return the share of joined parts that also stand alone, or in other sets."""
     alone = {cell.casefold() for cell in cells if joiner not in cell}
     sets = {frozenset(_names(cell.casefold().split(joiner))) for cell in cells if joiner in cell}
     parts = Counter(part for names in sets for part in names)
@@ -115,7 +115,7 @@ def _recurrence(cells: Collection[str], joiner: str) -> float:
 
 
 def _are_decimals(cells: Collection[str], joiner: str) -> bool:
-    """`1,0` beside `1` and `0`, or ratings in half steps, where the parts recur by chance."""
+    """Say whether cells are decimals whose parts recur by chance, such as ratings in half steps."""
     joined = [cell for cell in cells if joiner in cell]
     in_half_steps = len(joined) > 1 and all(map(_HALF_STEPS.fullmatch, joined))
     return all(map(is_number, cells)) and (in_half_steps or all(map(_WHOLE.fullmatch, joined)))

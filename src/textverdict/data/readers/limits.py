@@ -1,4 +1,4 @@
-"""What the readers refuse, so that a broken or hostile file cannot exhaust the machine."""
+"""These limits keep a broken or hostile file from exhausting the machine."""
 
 from textverdict.errors import InputError
 

@@ -1,11 +1,11 @@
-"""What people call their columns, in the languages that they most often work in."""
+"""This module lists what people call their columns, in the languages that they most often work in."""
 
 import re
 import unicodedata
 
 
 def name_words(name: str) -> list[str]:
-    """`reviewText`, `Review_text` and ` REVIEW TEXT ` have the same words. Accents are left out."""
+    """Split a name into words without case or accents, so that `reviewText` equals ` REVIEW_TEXT `."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold().replace("ı", "i")
     bare = "".join(c for c in unicodedata.normalize("NFKD", spaced) if unicodedata.category(c)[0] != "M")
     return re.findall(r"[^\W_]+", bare)
@@ -56,7 +56,7 @@ BACKGROUND = _keys("""
 
 
 def is_known_name(cell: str) -> bool:
-    """Whether a cell reads as a column's name by itself."""
+    """Say whether a cell reads as a column's name by itself."""
     words = name_words(cell)
     if not 0 < len(words) <= 3 or cell.rstrip().endswith((".", "!", "?", "。")):
         return False

@@ -1,4 +1,4 @@
-"""What the user can say about how a file is read."""
+"""This module holds what the user can say about how a file is read."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from textverdict.data.dataset import Columns, Task
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """A column is a name or a number from 1. Whatever is left out is inferred."""
+    """These options steer reading. A column is a name or a number from 1, and the rest is inferred."""
 
     text_columns: tuple[str, ...] = ()
     # Several 0/1 columns are joined by commas.
@@ -23,7 +23,7 @@ class ReadOptions:
 
     @property
     def expected_names(self) -> tuple[str, ...]:
-        """Names that mark a row as the header."""
+        """Return the column names that mark a row as the header."""
         known = self.remembered or Columns()
         names = (*self.text_columns, self.label_column, self.aspect_column, *known.text, *known.label)
         return tuple(name for name in names if name and not name.isdigit())

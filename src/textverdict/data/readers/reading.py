@@ -1,4 +1,4 @@
-"""One source being read: what was asked for, and everything the user should hear about it."""
+"""This module tracks a source while it is read: its options, skipped rows, warnings and notices."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -55,7 +55,7 @@ class Reading:
 
 
 def quoted(value: str) -> str:
-    """A user's value inside a message: short, and with control characters escaped."""
+    """Quote a user's value for a message, shortened and with control characters escaped."""
     return repr(value if len(value) <= 60 else value[:59] + "…")
 
 

@@ -1,4 +1,4 @@
-"""From whatever the user names to a `Table`. A format is told by content; the ending only breaks ties."""
+"""This module opens any source as a `Table`. Its content tells the format; the ending only breaks ties."""
 
 import io
 import os
@@ -39,9 +39,20 @@ class Opened:
     test: "Callable[[ReadOptions], Opened] | None" = None
 
 
+@dataclass(frozen=True)
+class EncodedFile:
+    """This file's encoding is known, and is used unless the user names another."""
+
+    path: Path
+    encoding: str
+
+
 def open_source(source: object, options: ReadOptions, stack: ExitStack, *, labelled: bool) -> Opened:
-    """The files that the table is read from stay open until `stack` closes."""
+    """Open a source as a table. The files that it is read from stay open until `stack` closes."""
     options = _checked(options)
+    if isinstance(source, EncodedFile):
+        options = replace(options, encoding=options.encoding or source.encoding)
+        source = source.path
     if not isinstance(source, str | os.PathLike):
         reading = Reading("data", options, labelled)
         return Opened(frames.read_memory(source, reading), reading)

@@ -1,4 +1,4 @@
-"""Aspects as files give them, by term, by offsets or both, placed in their text."""
+"""This module locates aspects in their text, whether a file gives their terms, their offsets or both."""
 
 import ast
 import json
@@ -18,7 +18,7 @@ _LABEL_KEYS = ("label", "labels", "polarity", "sentiment")
 
 @dataclass(frozen=True)
 class Mention:
-    """An aspect before it is placed. Any part may be missing."""
+    """A mention is an aspect that has not yet been located. Any part may be missing."""
 
     term: str = ""
     start: int | None = None
@@ -36,7 +36,7 @@ class Mention:
         return self.start is not None and self.end is not None
 
     def is_implicit(self, text: str) -> bool:
-        """SemEval's way to say that the opinion is about nothing that the text names."""
+        """Say whether the term is `NULL`, by which SemEval marks an opinion on something unnamed."""
         return self.term.strip() == "NULL" and ("NULL" not in text or self.end == 0)
 
 
@@ -46,7 +46,7 @@ def whole_number(cell: object) -> int | None:
 
 
 def parse_list(cell: object) -> Sequence[Any] | None:
-    """A list, also one written out in JSON or Python."""
+    """Return the list in a cell, even one written out in JSON or Python, or None if it holds no list."""
     if isinstance(cell, list | tuple):
         return cell
     if not isinstance(cell, str) or not cell.lstrip().startswith("["):
@@ -63,7 +63,7 @@ def parse_list(cell: object) -> Sequence[Any] | None:
 
 
 def to_mention(entry: object) -> Mention | None:
-    """One entry of a list of aspects: a term, a record, `[start, end, label]` or `[term, label]`."""
+    """Read one entry of a list of aspects: a term, a record, `[start, end, label]` or `[term, label]`."""
     if isinstance(entry, str):
         return Mention(entry)
     if isinstance(entry, Mapping):
@@ -81,7 +81,7 @@ def to_mention(entry: object) -> Mention | None:
 
 
 def matches(text: str, term: str) -> list[Span]:
-    """Where `term` stands, by the strictest rule that finds it at all."""
+    """Return where `term` occurs, by the strictest rule that finds it at all."""
     text, term = text.replace("\xa0", " "), term.replace("\xa0", " ")
     return (
         list(occurrences(text, term))
@@ -91,7 +91,7 @@ def matches(text: str, term: str) -> list[Span]:
 
 
 def locate(text: str, mention: Mention, taken: Collection[Span] = ()) -> tuple[Span | None, bool]:
-    """The span of `mention`, and whether its offsets had to be mended from its term."""
+    """Return the span of `mention`, and whether its offsets had to be corrected."""
     term = mention.term.strip()
     if mention.start is None or mention.end is None:
         found = matches(text, term)
@@ -110,7 +110,7 @@ def locate(text: str, mention: Mention, taken: Collection[Span] = ()) -> tuple[S
 
 
 def _from_utf16(text: str, start: int, end: int) -> Span | None:
-    """Browsers count an emoji as two. With no term to go by, the count that selects whole words is right."""
+    """Convert offsets that count an emoji as two, as browsers do, if only then they select whole words."""
     if text.isascii() or not 0 <= start < end:
         return None
     units = text.encode("utf-16-le", "surrogatepass")
@@ -125,7 +125,7 @@ def _from_utf16(text: str, start: int, end: int) -> Span | None:
 
 
 def join_tokens(tokens: Sequence[str]) -> tuple[str, list[Span]]:
-    """A text made of `tokens`, and the span of each. Scripts that are written without spaces get none."""
+    """Join `tokens` into a text, and return it with their spans. Scripts without spaces get none."""
     text = ""
     spans = []
     for token in tokens:

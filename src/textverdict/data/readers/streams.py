@@ -1,4 +1,4 @@
-"""Bytes from a file, an archive member or a pipe, unpacked on the way."""
+"""This module reads bytes from a file, an archive member or a pipe, and unpacks them on the way."""
 
 import bz2
 import gzip
@@ -27,7 +27,7 @@ _PACKINGS: dict[bytes, Callable[[Any], BufferedIOBase]] = {
 
 
 class ByteStream:
-    """A stream that can be looked into. A `live` one hands over what has arrived instead of waiting."""
+    """A byte stream allows peeking ahead. A `live` one returns what has arrived instead of waiting."""
 
     def __init__(
         self, name: str, file: IO[bytes] | BufferedIOBase, *, live: bool = False, path: Path | None = None
@@ -52,7 +52,7 @@ class ByteStream:
         return data
 
     def unpacked(self) -> "ByteStream":
-        """This stream without its gzip, bzip2 or xz wrapping, if it has one."""
+        """Return this stream without its gzip, bzip2 or xz compression, if it has any."""
         for magic, unpack in _PACKINGS.items():
             if re.match(magic, self.peek(10)):
                 inner = ByteStream(self.name, unpack(self))
@@ -65,7 +65,7 @@ class ByteStream:
         return self._packed is not None
 
     def seekable(self, stack: ExitStack) -> IO[bytes]:
-        """All the bytes as a file that stays open until `stack` closes."""
+        """Return all the bytes as a file that stays open until `stack` closes."""
         if self.path:
             return stack.enter_context(self.path.open("rb"))
         copy = spool(stack)
@@ -89,12 +89,12 @@ class ByteStream:
 
     def _read_arrived(self, size: int) -> bytes:
         read_some = getattr(self._file, "read1", self._file.read)
-        data = piece = read_some(size)
+        data = block = read_some(size)
         # A single short wait: a steady trickle of lines must not keep the first from being answered.
         pause = _PAUSE_SECONDS if not self.bytes_read else 0
-        while piece and len(data) < size and self._has_arrived(pause):
-            piece = read_some(size - len(data))
-            data += piece
+        while block and len(data) < size and self._has_arrived(pause):
+            block = read_some(size - len(data))
+            data += block
             pause = 0
         return bytes(data)
 
@@ -108,7 +108,7 @@ class ByteStream:
 
 
 def spool(stack: ExitStack) -> IO[bytes]:
-    """A nameless file that is held in memory while it is small."""
+    """Open a temporary file that is held in memory while it is small."""
     import tempfile
 
     return stack.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_BYTES))

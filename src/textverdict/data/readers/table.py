@@ -1,4 +1,4 @@
-"""The one shape that every format is read into."""
+"""This module defines the table that every format is read into."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ BATCH_ROWS = 4096
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows of the table's width, and where each is in the source."""
+    """A batch holds rows of the table's width, and the place of each in the source."""
 
     rows: Sequence[Row]
     places: Sequence[Place]
@@ -19,7 +19,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns that are used, by position."""
+    """The roles give the position of each column that is used."""
 
     text: tuple[int, ...]
     label: tuple[int, ...] = ()

@@ -1,4 +1,4 @@
-"""Label cells into a label, or a set of labels, for each row."""
+"""This module turns label cells into a label, or a set of labels, for each row."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ Targets = tuple[Task, Sequence[Target | None]]
 
 
 def column_targets(cells: Sequence[str], name: str, reading: Reading) -> Targets:
-    """The work is done once for each distinct cell, which keeps a million rows quick."""
+    """Read one column of labels. Each distinct cell is read once, which keeps a million rows quick."""
     written = Counter(cells)
     counts: Counter[str] = Counter()
     for cell, count in written.items():
@@ -46,7 +46,7 @@ def column_targets(cells: Sequence[str], name: str, reading: Reading) -> Targets
 
 
 def flag_targets(columns: Sequence[Sequence[str]], names: Sequence[str], reading: Reading) -> Targets:
-    """A 0/1 column for each label. An empty cell is a 0, unless the whole row is empty."""
+    """Read a 0/1 column for each label. An empty cell is a 0, unless the whole row is empty."""
     rows = list(zip(*columns, strict=True))
     sets: dict[tuple[str, ...], tuple[str, ...]] = {}
     odd: dict[tuple[str, ...], str] = {}

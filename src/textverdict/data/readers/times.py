@@ -1,23 +1,47 @@
-"""A column of dates or numbers as seconds, by the one spelling that fits all of it."""
+"""This module reads a column of dates or numbers as seconds, in the one way that fits all of its cells."""
 
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import partial
 from itertools import pairwise
+
+from dateutil import parser
 
 from textverdict.data.readers.cells import is_number
 from textverdict.data.readers.reading import quoted
 from textverdict.errors import InputError
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap]m)?$")
+# The zones that mail headers may name, in hours from UTC.
+_ZONES = {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+_NO_YEAR = datetime(4, 1, 1)
 
 
-def _seconds(moment: datetime) -> float:
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def parse_times(values: Sequence[str], where: str) -> list[float]:
+    distinct = list(dict.fromkeys(values))
+    furthest = 0
+    either_order = [partial(_date, day_first=True), partial(_date, day_first=False)]
+    # ISO dates are tried by themselves first, because dateutil is a hundred times slower.
+    for parsers in ([_number], [_iso_date], either_order):
+        attempts = [_parse_until_failure(parse, distinct) for parse in parsers]
+        if complete := [seconds for seconds in attempts if len(seconds) == len(distinct)]:
+            _refuse_if_orders_differ(complete[0], complete[-1], where)
+            return [complete[0][value] for value in values]
+        furthest = max(furthest, *map(len, attempts))
+    raise InputError(
+        f"{where} has {quoted(distinct[furthest])}, which is not a date or number like the others. "
+        "Write dates as 2024-03-31, or give another --time-column."
+    )
+
+
+def _parse_until_failure(parse: Callable[[str], float], values: Sequence[str]) -> dict[str, float]:
+    seconds = {}
+    with suppress(ValueError, ArithmeticError):
+        for value in values:
+            seconds[value] = parse(value)
+    return seconds
 
 
 def _number(value: str) -> float:
@@ -26,55 +50,25 @@ def _number(value: str) -> float:
     return number
 
 
-def _in_order(order: str, value: str) -> float:
-    """A date whose year, month and day come in `order`. `strptime` reads month names by the locale."""
-    value = value.lower()
-    hour = minute = second = 0
-    if clock := _CLOCK.search(value):
-        hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
-        hour = hour % 12 + 12 * (clock[4] == "pm") if clock[4] else hour
-        value = value[: clock.start()]
-    words = [word for word in re.findall(r"\d+|[a-z]{3,}", value) if word.isdigit() or word[:3] in _MONTHS]
-    fields = dict(zip(order, words, strict=True))
-    month = int(fields["m"]) if fields["m"].isdigit() else _MONTHS.index(fields["m"][:3]) + 1
-    year = int(fields["y"])
-    if len(fields["y"]) < 4:
-        if order[0] == "y":
-            raise ValueError(value)
-        year += 2000 if year < 69 else 1900
-    return _seconds(datetime(year, month, int(fields.get("d", 1)), hour, minute, second))
+def _iso_date(value: str) -> float:
+    moment = datetime.fromisoformat(value)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-_SPELLINGS: tuple[tuple[Callable[[str], float], ...], ...] = (
-    (_number,),
-    (lambda value: _seconds(datetime.fromisoformat(value)),),
-    (partial(_in_order, "ymd"),),
-    (partial(_in_order, "dmy"), partial(_in_order, "mdy")),
-    (partial(_in_order, "ym"), partial(_in_order, "my")),
-    (lambda value: _seconds(parsedate_to_datetime(value)),),
-)
-
-
-def parse_times(values: Sequence[str], where: str) -> list[float]:
-    distinct = list(dict.fromkeys(values))
-    furthest = 0
-    for rivals in _SPELLINGS:
-        readings = []
-        for parse in rivals:
-            seconds: dict[str, float] = {}
-            try:
-                for value in distinct:
-                    seconds[value] = parse(value)
-                readings.append(seconds)
-            except (ValueError, OverflowError):
-                furthest = max(furthest, len(seconds))
-        if readings:
-            _refuse_if_orders_differ(readings[0], readings[-1], where)
-            return [readings[0][value] for value in values]
-    raise InputError(
-        f"{where} has {quoted(distinct[furthest])}, which is not a date or number like the others. "
-        "Write dates as 2024-03-31, or give another --time-column."
+def _date(value: str, *, day_first: bool) -> float:
+    leading = re.match(r"\D*(\d\d?)[-/. ]+\d\d?[-/. ]+\d", value)
+    moment: datetime = parser.parse(
+        re.sub("[年月日]", " ", value),
+        default=_NO_YEAR,
+        dayfirst=day_first and bool(leading),
+        tzinfos=lambda name, offset: offset or 3600 * _ZONES.get(name, 0),
     )
+    # dateutil swaps the day and the month where it must, but a column has to keep to one order.
+    if moment.year == _NO_YEAR.year or (
+        leading and int(leading[1]) != (moment.day if day_first else moment.month)
+    ):
+        raise ValueError(value)
+    return moment.timestamp()
 
 
 def _refuse_if_orders_differ(one: dict[str, float], other: dict[str, float], where: str) -> None:

@@ -1,1 +1,1 @@
-"""A reader for each format. Every one gives a `Table`."""
+"""Each module of this package reads one family of file formats into a `Table`."""

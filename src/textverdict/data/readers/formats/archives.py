@@ -1,4 +1,4 @@
-"""The files in a folder, a zip or a tar. Members are read in place and never written out by name."""
+"""This module lists the files in a folder, zip or tar. Members are read in place, never written out."""
 
 import os
 import tarfile
@@ -10,8 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from textverdict.data.readers import encodings, limits
+from textverdict.data.readers import limits
+from textverdict.data.readers.decoding import choose_encoding
 from textverdict.data.readers.formats.sheets import native_errors
+from textverdict.data.readers.options import DEFAULT_OPTIONS
+from textverdict.data.readers.reading import Reading
 from textverdict.data.readers.streams import BLOCK_BYTES, ByteStream, spool
 from textverdict.errors import InputError
 
@@ -84,8 +87,7 @@ def zip_members(archive: zipfile.ZipFile, name: str) -> list[Member]:
     unmarked = {
         e: e.filename.encode("cp437", "replace") for e in entries if not e.flag_bits & _UTF8_NAME_FLAG
     }
-    sample = b"\n".join(unmarked.values())
-    encoding = "utf-8" if encodings.is_mostly_utf8(sample) else encodings.guess_code_page(sample)
+    encoding = choose_encoding(b"\n".join(unmarked.values()), Reading(name, DEFAULT_OPTIONS))
     return [
         Member(
             _parts(unmarked[e].decode(encoding, "replace") if e in unmarked else e.filename), partial(read, e)
@@ -113,7 +115,7 @@ def tar_members(stream: ByteStream, stack: ExitStack) -> list[Member]:
 
 
 def _copy_tar_within_limits(stream: ByteStream, copy: IO[bytes]) -> None:
-    """Steps from header to header while copying. `tarfile` would take half a minute to reach the limits."""
+    """Copy a tar and check its headers on the way. `tarfile` would take half a minute to reach the limits."""
     copied = next_header = members = 0
     while block := stream.read(8 * BLOCK_BYTES):
         start, last = next_header - copied, len(block) - _TAR_BLOCK

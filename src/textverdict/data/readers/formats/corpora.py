@@ -1,4 +1,4 @@
-"""What a tree of files holds: a folder per class, or data files such as `train.csv` and `test.csv`."""
+"""This module reads a tree of files: a folder per class, or data files such as `train.csv` and `test.csv`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,12 +28,13 @@ _PARTS = {
 }
 # More data files than this are documents in class folders, whatever their ending.
 _MOST_DATA_FILES = 20
-_SAMPLE_BYTES = 1 << 22
+# Pictures and documents start with a signature, and other binary files soon have a run of zero bytes.
+_BINARY = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|%PDF-|PK\x03\x04|.{0,512}?\0{4}", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Either one data file for each part, or each part's documents with the depth of their class folders."""
+    """A layout gives each part's one data file, or its documents and the depth of their class folders."""
 
     train: Sequence[Member]
     test: Sequence[Member] = field(default_factory=list)
@@ -118,31 +119,21 @@ def _class_folders(members: Sequence[Member], reading: Reading) -> Layout:
 
 
 def read_documents(members: Sequence[Member], class_depth: int, reading: Reading) -> Table:
-    """A text a file. Files without a mark share one encoding, guessed from all of them."""
+    """Read each file as one text. The files share one encoding, which is guessed from all of them."""
     reading.format = "folders"
     contents = [member.read() if member.read else None for member in members]
-    stated = [decoding.stated_encoding(data or b"", reading) for data in contents]
-    unmarked = [
-        data
-        for data, encoding in zip(contents, stated, strict=True)
-        if data
-        and not encoding
-        and not data.isascii()
-        and not decoding.is_binary(data, data[:512].decode("latin-1"))
-    ]
-    step = sum(map(len, unmarked)) // _SAMPLE_BYTES + 1
-    shared = decoding.guess_encoding(b"\n".join(unmarked[::step]), reading)
-    reading.encoding = shared if unmarked else next(filter(None, stated), shared)
+    texts = [data for data in contents if data and not _BINARY.match(data)]
+    step = sum(map(len, texts)) // decoding.SAMPLE_BYTES + 1
+    encoding = reading.encoding = decoding.choose_encoding(b"".join(texts[::step]), reading)
 
     def rows() -> Iterator[tuple[str, Row]]:
-        for member, data, encoding in zip(members, contents, stated, strict=True):
-            encoding = encoding or shared
-            if data is None or decoding.is_binary(data, data[:4096].decode(encoding, "replace")):
+        for member, data in zip(members, contents, strict=True):
+            if data is None or _BINARY.match(data):
                 reading.skip(member.name, "not a text file")
                 continue
-            text = decoding.decode(data, encoding, member.name, reading)
+            text = data.decode(encoding, decoding.MARK_INVALID).removeprefix("\ufeff")
             label = [member.parts[class_depth]] if reading.labelled else []
-            yield member.name, (member.name, text, *label)
+            yield member.name, (member.name, decoding.replace_invalid(text, member.name, reading), *label)
 
     if reading.labelled:
         return Table(("file", "text", "folder"), in_batches(rows()), Roles(text=(1,), label=(2,)))

@@ -1,4 +1,4 @@
-"""CSV and its kin, read a block at a time."""
+"""This module reads CSV and other delimited files, a block at a time."""
 
 import csv
 import re
@@ -23,12 +23,14 @@ _SAMPLE_LINES = 1000
 
 
 def read_delimited(text: TextStream, reading: Reading, *, surely: bool) -> Table | None:
-    """The table in `text`. Unless it `surely` is one, None where it reads better as a text a line."""
+    """Read the table in `text`. Unless it `surely` is one, return None if it reads better as plain lines."""
     lines = text.head_lines()[:_SAMPLE_LINES]
     hint = _HINT.fullmatch(lines[0]) if lines else None
     lines = lines[bool(hint) :]
     among = "\t" if reading.options.format == "tsv" else dialects.SEPARATORS
-    separator = hint[1] if hint else dialects.find_separator(lines, reading, among)
+    separators = [hint[1]] if hint else dialects.possible_separators(lines, reading, among)
+    dialect = dialects.detect_dialect(lines, separators or [among[-1]])
+    separator = dialect.separator if separators else None
     first = Dialect(separator or ",").rows(lines[:1])
     if not hint and first and len(first[0]) == 1 and _is_lone_header(first[0][0], lines, separator, reading):
         separator, surely = None, True
@@ -38,9 +40,8 @@ def read_delimited(text: TextStream, reading: Reading, *, surely: bool) -> Table
     if not separator and not surely:
         return None
 
-    dialect, proven = dialects.find_quoting(lines, separator or among[-1])
     if not separator:
-        dialect = replace(dialect, spaced=False)
+        dialect = replace(dialect, separator=among[-1], spaced=False)
     reading.format = "tsv" if dialect.separator == "\t" else "csv"
     grid = dialect.rows(lines)
     if not separator:
@@ -55,13 +56,17 @@ def read_delimited(text: TextStream, reading: Reading, *, surely: bool) -> Table
     header = header[: len(header) - spill]
     shape = Shape((_trimmed(row, len(header)) for row in body), len(header))
 
-    lines_above = bool(hint) + sum(len(own) for _, own in list(dialect.records(lines))[:start])
+    records = list(dialect.records(lines))
+    lines_above = bool(hint) + sum(len(own) for _, own in records[:start])
+    proven = any(
+        cells and shape.needs_quotes(cells, [dialect.plain(line) for line in own]) for cells, own in records
+    )
     parser = _Parser(dialect, shape, header, reading, quoting_is_proven=proven, is_padded=spill > 0)
     return Table(tuple(header), parser.batches(_without_first(text.line_batches(), lines_above), start + 1))
 
 
 def _is_lone_header(cell: str, lines: Sequence[str], separator: str | None, reading: Reading) -> bool:
-    """Whether the first line names the only column, rather than being a title above a table."""
+    """Say whether the first line names the only column, rather than being a title above a table."""
     if not count_names([cell], reading):
         return False
     if not separator:
@@ -71,14 +76,14 @@ def _is_lone_header(cell: str, lines: Sequence[str], separator: str | None, read
 
 
 def _full_header(header: list[str], body: Sequence[Sequence[str]]) -> list[str]:
-    """R writes row numbers without giving their column a name."""
+    """Add a nameless column to the header if the rows start with row numbers, as R writes them."""
     rows = [row for row in body if row]
     is_numbered = all(len(row) == len(header) + 1 and is_number(row[0]) and row[-1] for row in rows)
     return ["", *header] if is_numbered and len({row[0] for row in rows}) == len(rows) > 2 else header
 
 
 def _count_spill(header: Sequence[str], body: Sequence[Sequence[str]]) -> int:
-    """Nameless, nearly empty columns at the right hold what a spreadsheet cut off the texts."""
+    """Count the nameless, nearly empty columns at the right, which hold what a spreadsheet cut off texts."""
     width = len(header)
     while width > 1 and _UNNAMED.fullmatch(header[width - 1]):
         if sum(len(row) >= width and bool(row[width - 1].strip()) for row in body) > len(body) / 2:
@@ -101,7 +106,7 @@ def _without_first(batches: Iterable[list[str]], count: int) -> Iterator[list[st
 
 
 class _Parser:
-    """Cuts lines into rows of one width, and mends or reports those that resist."""
+    """The parser splits lines into rows of one width, and repairs or reports those that do not fit."""
 
     def __init__(
         self,
@@ -122,26 +127,38 @@ class _Parser:
         self._rows: list[list[str]] = []
         self._places: list[int] = []
         self._number = 0
-        self._expects_sound = True
+        self._expects_regular = True
 
     def batches(self, line_batches: Iterable[list[str]], first_number: int) -> Iterator[Batch]:
         self._number = first_number
         unfinished: list[str] = []
         for lines in chain(line_batches, [None]):
             may_continue = lines is not None and sum(map(len, unfinished)) <= limits.TEXT_CHARACTERS
-            unfinished = self._parse(unfinished + (lines or []), may_continue)
-            # Only doubtful rows have places yet, and a block with some is usually followed by another.
-            self._expects_sound = not self._places
-            self._number_rows()
+            block = unfinished + (lines or [])
+            unfinished = [] if self._take_if_regular(block) else self._parse(block, may_continue)
+            # A block with blank lines or multi-line cells is usually followed by another.
+            self._expects_regular = len(self._rows) == len(block)
             if self._rows:
                 yield Batch(self._rows, self._places)
                 self._rows, self._places = [], []
 
+    def _take_if_regular(self, lines: list[str]) -> bool:
+        """Take a block that has a full row on every line, which needs no loop in Python."""
+        try:
+            rows = list(self._dialect.reader(lines)) if self._expects_regular else []
+        except csv.Error:
+            return False
+        is_regular = len(rows) == len(lines) and set(map(len, rows)) <= {self._shape.width}
+        if not (is_regular and all(map(str.strip, map(itemgetter(-1), rows)))):
+            return False
+        self._rows += rows
+        self._places += range(self._number, self._number + len(rows))
+        self._number += len(rows)
+        return True
+
     def _parse(self, lines: list[str], may_continue: bool) -> list[str]:
         """Take the whole records in `lines`, and give back the lines of one that is still open."""
-        width, rows, count = self._shape.width, self._rows, len(lines)
-        if self._take_if_sound(lines):
-            return []
+        width, rows, places, count = self._shape.width, self._rows, self._places, len(lines)
         position = 0
         while position < count:
             start = position
@@ -156,8 +173,10 @@ class _Parser:
                         and (cells[0].strip() or cells[-1].strip())
                     ):
                         rows.append(cells)
+                        places.append(self._number)
+                        self._number += 1
                     elif end <= count:
-                        self._take_doubtful(cells, lines[position:end])
+                        self._take_irregular(cells, lines[position:end])
                     position = end
             except csv.Error:
                 if may_continue and start + reader.line_num > count:
@@ -166,31 +185,7 @@ class _Parser:
                 position += 1
         return []
 
-    def _take_if_sound(self, lines: list[str]) -> bool:
-        """Most blocks have a full row on every line, which can be checked without a loop in Python."""
-        if not self._expects_sound:
-            return False
-        try:
-            rows = list(self._dialect.reader(lines))
-        except csv.Error:
-            return False
-        is_sound = (
-            len(rows) == len(lines)
-            and set(map(len, rows)) <= {self._shape.width}
-            and all(map(str.strip, map(itemgetter(-1), rows)))
-        )
-        if is_sound:
-            self._rows += rows
-        return is_sound
-
-    def _number_rows(self) -> None:
-        """Sound rows are numbered in runs, which keeps the loop over them short."""
-        run = len(self._rows) - len(self._places)
-        self._places += range(self._number, self._number + run)
-        self._number += run
-
-    def _take_doubtful(self, cells: list[str], lines: Sequence[str]) -> None:
-        self._number_rows()
+    def _take_irregular(self, cells: list[str], lines: Sequence[str]) -> None:
         if len(lines) > 1 and lines[0].count(self._dialect.separator) >= self._shape.width - 1 > 0:
             plain = [self._dialect.plain(line) for line in lines if line.strip()]
             if all(map(self._shape.is_familiar, plain)) and not self._quoting_is_proven:
@@ -203,7 +198,6 @@ class _Parser:
         self._take(cells)
 
     def _take_misquoted(self, line: str) -> None:
-        self._number_rows()
         self._reading.warn_at(self._number, "Quote marks that do not pair up were kept as text")
         self._take(self._dialect.lenient(line, self._shape.width))
 

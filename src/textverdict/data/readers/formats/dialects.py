@@ -1,4 +1,4 @@
-"""How a text file is cut into cells: its separator, and whether quote marks quote."""
+"""This module finds how a text file is split into cells: its separator, and whether quote marks quote."""
 
 import csv
 import re
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # The rarer in prose first, which settles ties.
 SEPARATORS = "\t|;,"
 _SAMPLE_LINES = 400
+_SAMPLE_CHARACTERS = 130_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Dialect:
         return line.rstrip("\r\n").split(self.separator)
 
     def lenient(self, line: str, width: int) -> list[str]:
-        """A line that breaks the rules of quoting: only marks at both ends of a cell quote it."""
+        """Split a line that breaks the rules of quoting. Only marks at both ends of a cell quote it."""
         mark = re.escape(self.separator)
         pattern = rf'(?:"(.{{0,5000}}?)"|([^{mark}]*)){mark}'
         line = line.rstrip("\r\n")
@@ -59,7 +60,7 @@ class Dialect:
         return [inside.replace('""', '"') or bare for inside, bare in cells]
 
     def records(self, lines: Sequence[str]) -> Iterator[tuple[list[str] | None, Sequence[str]]]:
-        """Each record's cells and lines. A line that breaks the rules of quoting has None for cells."""
+        """Yield each record's cells and lines. A line that breaks the rules of quoting has None for cells."""
         position = 0
         while position < len(lines):
             start = position
@@ -77,38 +78,44 @@ class Dialect:
 
 
 class Shape:
-    """What a table's sound rows look like, by which the doubtful ones are judged."""
+    """A shape describes a table's well-formed rows, so that the others can be judged by them."""
 
     def __init__(self, rows: Iterable[Sequence[str]], width: int) -> None:
         self.width = width
-        sound = [row for row in rows if len(row) == width]
-        self.columns = [Profile(row[index] for row in sound) for index in range(width)]
+        regular = [row for row in rows if len(row) == width]
+        self.columns = [Profile(row[index] for row in regular) for index in range(width)]
         self._longest = max(range(width), key=lambda index: self.columns[index].length)
-        self._regular = {
+        self._typed = {
             index: column
             for index, column in enumerate(self.columns)
             if column.is_numeric or (column.is_categories and index != self._longest)
         }
 
     def is_familiar(self, row: Sequence[str]) -> bool:
-        """Whether `row` has numbers and known labels where the sound rows have them."""
+        """Say whether `row` has numbers and known labels where the well-formed rows have them."""
         return (
             len(row) == self.width
-            and bool(self._regular)
-            and all(self._is_usual(row[index], column) for index, column in self._regular.items())
+            and bool(self._typed)
+            and all(self._is_usual(row[index], column) for index, column in self._typed.items())
         )
 
     def is_plausible(self, row: Sequence[str]) -> bool:
-        """Like `is_familiar`, but allowing a label that the sample did not hold."""
+        """Say whether `row` fits the table, allowing for a label that the sample did not hold."""
         return len(row) == self.width and all(
             self._is_usual(row[index], column)
             or not (column.is_numeric or row[index][:1].isspace() or len(row[index]) > 3 * column.length + 10)
             or not row[index].strip()
-            for index, column in self._regular.items()
+            for index, column in self._typed.items()
         )
 
+    def needs_quotes(self, cells: Sequence[str], plain: Sequence[Sequence[str]]) -> bool:
+        """Say whether a record fits the table with its quotes, but not as the `plain` rows of its lines."""
+        rows = [row for row in plain if any(map(str.strip, row))]
+        fits_plainly = all(map(self.is_familiar, rows)) if len(plain) > 1 else len(plain[0]) == self.width
+        return len(cells) == self.width and not fits_plainly
+
     def rejoined(self, row: Sequence[str], separator: str, text: int | None) -> list[str] | None:
-        """A row with surplus separators put together again, if just one column of text can hold them."""
+        """Join a row with surplus separators again, if just one column of text can hold them."""
         surplus = len(row) - self.width
         prose = {index for index, column in enumerate(self.columns) if column.is_prose}
         readings = []
@@ -117,7 +124,7 @@ class Shape:
             joined = [*row[:index], separator.join(row[index:end]), *row[end:]]
             # Labels that are joined by the separator must not end up in the text.
             takes_label = any(
-                neighbour in self._regular and cell.casefold() in self.columns[neighbour].counts
+                neighbour in self._typed and cell.casefold() in self.columns[neighbour].counts
                 for neighbour, cell in ((index - 1, row[index]), (index + 1, row[end - 1]))
                 if not is_number(cell)
             )
@@ -132,40 +139,67 @@ class Shape:
 
 
 def usual_width(rows: Iterable[Sequence[str]]) -> int:
-    """Separators in unquoted text only add cells, so the least common width is the table's."""
+    """Return the smallest width that is common, since separators in unquoted text only add cells."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 1
     return min(width for width, count in widths.items() if count >= max(widths.values()) / 3)
 
 
-def find_separator(lines: Sequence[str], reading: Reading, among: str = SEPARATORS) -> str | None:
-    """The separator that gives `lines` the most even shape, or None if none cuts them into a table."""
+def possible_separators(lines: Sequence[str], reading: Reading, among: str) -> list[str]:
+    """Return the separators that split a header into known names, or else those that split most lines."""
     lines = [line for line in lines[:_SAMPLE_LINES] if line.strip()]
-    scores = {mark: _evenness(Dialect(mark).rows(lines), reading) for mark in among}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > 0 else None
+    named, common = [], []
+    for separator in among:
+        rows = Dialect(separator).rows(lines)
+        if any(len(row) > 1 and count_names(row, reading) > (n > 0) for n, row in enumerate(rows[:30])):
+            named.append(separator)
+        elif sum(len(row) > 1 for row in rows) >= len(rows) / 2 > 0:
+            common.append(separator)
+    return named or common
 
 
-def _evenness(rows: list[list[str]], reading: Reading) -> float:
-    cut = [row for row in rows if len(row) > 1]
-    named = any(count_names(row, reading) > (0 if row is rows[0] else 1) for row in rows[:30] if len(row) > 1)
-    if not cut or (len(cut) < len(rows) / 2 and not named):
-        return 0
-    width = usual_width(cut)
-    even = sum(len(row) == width for row in cut) / len(rows)
-    has_labels = any(Profile(row[edge] for row in cut).is_categories for edge in (0, -1))
-    return len(cut) / len(rows) + even + named + (has_labels + (len(rows[0]) == width) - _spacing(cut)) / 2
+def detect_dialect(lines: Sequence[str], separators: Sequence[str]) -> Dialect:
+    """Return the dialect in which CleverCSV finds `lines` most consistent."""
+    sample = "".join(lines[:_SAMPLE_LINES]).replace("\0", "")[:_SAMPLE_CHARACTERS]
+    candidates = [dialect for separator in separators for dialect in _candidates(lines, separator)]
+    dialect = candidates[0]
+    if len(candidates) > 1:
+        from clevercsv.consistency import ConsistencyDetector
+        from clevercsv.dialect import SimpleDialect
+
+        # Left to itself, CleverCSV would also take apostrophes for quotes, and any sign for an escape.
+        known = {SimpleDialect(c.separator, '"' * c.quoted, "\\" * c.backslashes): c for c in candidates}
+        scores = ConsistencyDetector().compute_consistency_scores(sample, list(known))
+        dialect = known[max(known, key=lambda candidate: scores[candidate].Q or 0)]
+    spaced = replace(dialect, quoted=True, spaced=True)
+    # Where unquoted texts hold separators, the blanks after those are part of the text.
+    is_even = len({len(row) for row in spaced.rows(lines) if any(row)}) == 1
+    rows = [row for row in Dialect(dialect.separator).rows(lines) if any(row)]
+    return spaced if len(rows) > 2 and is_even and _spacing(rows) > 0.95 else dialect
+
+
+def _candidates(lines: Sequence[str], separator: str) -> list[Dialect]:
+    """Return the ways to read quote marks. They can be plain text only if some break the rules of CSV."""
+    dialect, escaped = Dialect(separator), Dialect(separator, backslashes=True)
+    records = [(cells, own) for cells, own in dialect.records(lines) if '"' in own[0]]
+    broken = sum(cells is None for cells, _ in records)
+    if broken and sum(cells is None for cells, _ in escaped.records(lines)) < broken / 2:
+        return [escaped]
+    single = [(cells, dialect.plain(own[0])) for cells, own in records if cells and len(own) == 1]
+    against = broken + sum(cells == plain for cells, plain in single)
+    quoted_separators = sum(len(cells) < len(plain) for cells, plain in single)
+    return [dialect, replace(dialect, quoted=False)] if against > 10 * quoted_separators else [dialect]
 
 
 def _spacing(rows: Sequence[Sequence[str]]) -> float:
-    """The share of separators that a blank follows, as in prose."""
+    """Return the share of separators that are followed by a blank, as they are in prose."""
     cells = [cell for row in rows for cell in row[1:] if cell]
     return sum(cell[0] == " " for cell in cells) / max(1, len(cells))
 
 
 def is_table(rows: Sequence[Sequence[str]], separator: str, reading: Reading, *, likely: bool) -> bool:
-    """Whether lines that may just be texts with commas are a table. A file's ending makes it `likely`."""
+    """Say whether lines are a table, and not texts with commas. A file's ending can make it `likely`."""
     rows = [row for row in rows[:_SAMPLE_LINES] if any(row)]
 
     def like_prose(some: Sequence[Sequence[str]]) -> bool:
@@ -186,44 +220,3 @@ def is_table(rows: Sequence[Sequence[str]], separator: str, reading: Reading, *,
     has_plain_column = any(c.is_numeric or c.is_categories or c.is_codes or c.is_dates for c in columns)
     is_numbered = columns[0].is_numeric and is_number(rows[0][0])
     return has_plain_column and (len(rows) > 2 or (likely and is_numbered))
-
-
-def find_quoting(lines: Sequence[str], separator: str) -> tuple[Dialect, bool]:
-    """The reading of quote marks that keeps the shape, and whether the sample proves that they quote."""
-    dialect = Dialect(separator)
-    if _is_spaced(dialect, lines):
-        dialect = replace(dialect, spaced=True)
-    if not any('"' in line for line in lines):
-        return dialect, False
-    if any('\\"' in line for line in lines):
-        escaped = replace(dialect, backslashes=True)
-        if _count_broken(escaped, lines) < _count_broken(dialect, lines) / 2:
-            dialect = escaped
-    records = list(dialect.records(lines))
-    single = [cells for cells, own in records if cells and len(own) == 1]
-    shape = Shape(single, min(usual_width(cells for cells, _ in records if cells), limits.COLUMNS))
-    needed = possible = against = 0
-    for cells, own in records:
-        plain = [dialect.plain(line) for line in own if line.strip()]
-        if cells is None or (len(plain) > 1 and all(map(shape.is_familiar, plain))):
-            against += 1
-        elif len(cells) == shape.width and (len(own) > 1 or len(plain[0] if plain else cells) != shape.width):
-            needed += 1
-        elif '"' in own[0]:
-            # A program that quotes cells also quotes those with a quote mark inside.
-            possible += [cells] != plain
-            against += [cells] == plain
-    quotes = needed + possible >= against or needed * 10 >= against
-    return (dialect, needed > 0) if quotes else (Dialect(separator, quoted=False), False)
-
-
-def _is_spaced(dialect: Dialect, lines: Sequence[str]) -> bool:
-    rows = [row for row in dialect.rows(lines) if any(row)]
-    spaced = [row for row in Dialect(dialect.separator, spaced=True).rows(lines) if any(row)]
-    # Where unquoted texts hold separators, the blanks after those are part of the text.
-    is_even = len({len(row) for row in spaced}) == 1
-    return len(rows) > 2 and is_even and _spacing(rows) > 0.95
-
-
-def _count_broken(dialect: Dialect, lines: Sequence[str]) -> int:
-    return sum(cells is None for cells, _ in dialect.records(lines))

@@ -1,4 +1,4 @@
-"""Parquet files, and tables that are already in memory."""
+"""This module reads Parquet files, and tables that are already in memory."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -35,7 +35,7 @@ def read_parquet(source: Path | bytes, reading: Reading) -> Table:
 
 
 def read_memory(source: Any, reading: Reading) -> Table:
-    """Frames are told by their methods, so that none of their libraries has to be installed."""
+    """Read a frame or a list. Frames are told by their methods, so their libraries need not be installed."""
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         cells = source.astype(object).where(source.notna(), None)
         return _columns_table(source.columns, [cells.iloc[:, i] for i in range(cells.shape[1])], reading)
@@ -66,7 +66,7 @@ def _columns_table(names: Iterable[object], columns: Sequence[Iterable[Any]], re
 
 
 def _with_names(column: Iterable[Any], feature: Any) -> Iterable[Any]:
-    """A `ClassLabel` column holds positions in its list of names, and -1 where there is no label."""
+    """Replace the numbers in a `ClassLabel` column by their names. There, -1 means no label."""
     names = getattr(getattr(feature, "feature", feature), "names", None)
     if not names:
         return column

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""This module reads JSON and JSON Lines."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def json_kind(text: TextStream, *, surely: bool) -> str | None:
-    """`json`, `jsonl`, or None for text that is neither."""
+    """Return `json` or `jsonl`, or None for text that is neither."""
     lines = [line.rstrip() for line in text.head_lines()[:20] if line.strip()]
     # A comment or a broken first record does not hide JSON Lines. A list may also have a record a line.
     records = sum(line.startswith('{"') and line.endswith("}") for line in lines)
@@ -80,7 +80,7 @@ def read_json(text: TextStream, reading: Reading) -> Table:
         raise limits.nested_too_deep(reading.name) from None
     except ValueError as error:
         raise InputError(
-            f"{reading.name} is not valid JSON: {error}. Mend it there, or give --format."
+            f"{reading.name} is not valid JSON: {error}. Fix it there, or give --format."
         ) from None
     whole = _checked(values[0] if len(values) == 1 else values, document, reading.name, reading)
     reading.unit = "record"
@@ -88,7 +88,7 @@ def read_json(text: TextStream, reading: Reading) -> Table:
 
 
 def _checked(value: Any, source: str, place: int | str, reading: Reading) -> Any:
-    """`value`, if it is not too deep, without the half emoji that cutting a text short leaves behind."""
+    """Refuse `value` if it is nested too deep, and replace the half emoji that truncated texts end in."""
     if source.count("[") + source.count("{") > limits.NESTING:
         level = [value]
         for _ in range(limits.NESTING):
@@ -99,15 +99,15 @@ def _checked(value: Any, source: str, place: int | str, reading: Reading) -> Any
         else:
             raise limits.nested_too_deep(reading.name)
     if "\\u" in source and _SURROGATE_ESCAPE.search(source):
-        mended, count = _SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
+        repaired, count = _SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
         if count:
             reading.warn_at(place, "Halves of characters were read as \ufffd")
-            return json.loads(mended)
+            return json.loads(repaired)
     return value
 
 
 def _rows_in(document: Any, reading: Reading) -> Sequence[object]:
-    """The rows of a document, in any of the layouts that pandas and web services write."""
+    """Return the rows of a document, in any of the layouts that pandas and web services write."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     columns, data = document.get("columns"), document.get("data")

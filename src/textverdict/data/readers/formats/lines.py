@@ -1,4 +1,4 @@
-"""Formats made of plain lines: a text a line, fastText, three lines with `$T$`, and a token a line."""
+"""This module reads plain lines: a text a line, fastText, three lines with `$T$`, and a token a line."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -58,7 +58,7 @@ def is_three_lines(lines: Sequence[str]) -> bool:
 
 
 def read_three_lines(text: TextStream, reading: Reading) -> Table:
-    """A sentence with `$T$` for its aspect, the aspect, its label. Of several `$T$`, the first is rated."""
+    """Read a sentence with `$T$`, then its aspect and its label. Of several `$T$`, the first is rated."""
 
     def blocks() -> Iterator[list[tuple[int, str]]]:
         block: list[tuple[int, str]] = []
@@ -86,7 +86,7 @@ def read_three_lines(text: TextStream, reading: Reading) -> Table:
 
 
 def _tagged_token(line: str) -> tuple[str, str, str | None] | None:
-    """A line's token, its place in a span (B, I, E, S, T or O) and its rating."""
+    """Return a line's token, its place in a span (B, I, E, S, T or O) and its rating."""
     fields = line.split("\t" if "\t" in line else None)
     fields = [field.strip() for field in fields if field.strip()]
     for position in range(1, len(fields) if len(fields) <= 5 else 0):
@@ -137,7 +137,7 @@ def _is_comment(line: str) -> bool:
 
 
 def _tagged_spans(tokens: Sequence[tuple[str, str, str | None]]) -> list[tuple[int, int, str | None]]:
-    """The first token, last token and rating of each span."""
+    """Return the first token, the last token and the rating of each span."""
     spans: list[tuple[int, int, str | None]] = []
     for index, (_, place, rating) in enumerate(tokens):
         follows = index > 0 and tokens[index - 1][1] in "BIT"

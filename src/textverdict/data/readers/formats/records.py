@@ -1,4 +1,4 @@
-"""Records with named fields as a table, including the exports of annotation tools."""
+"""This module turns records with named fields into a table."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -18,7 +18,7 @@ _TOKEN_KEYS = ("token", "tokens", "words")
 
 
 def values_table(values: Sequence[object], reading: Reading) -> Table:
-    """A list of records, of rows or of texts."""
+    """Make a table from a list of records, of rows or of texts."""
     rows = [value for value in values if isinstance(value, list | tuple)]
     if rows and len(rows) == len(values):
         limits.check_columns(reading.name, max(map(len, rows)))
@@ -27,7 +27,7 @@ def values_table(values: Sequence[object], reading: Reading) -> Table:
 
 
 def records_table(batches: Iterable[Sequence[tuple[int, object]]], reading: Reading) -> Table:
-    """For prediction the first batch settles the columns, so that the rest can stream."""
+    """Make a table from records. For prediction the first batch settles the columns, and the rest stream."""
     flat = ([(place, _fields(value, place, reading)) for place, value in batch] for batch in batches if batch)
     seen = list(flat) if reading.labelled else [next(flat, [])]
     keys = dict.fromkeys(key for batch in seen for _, record in batch for key in record)
@@ -102,7 +102,7 @@ def _from_label_studio(task: Record, place: int, reading: Reading) -> Record:
 
 
 def _from_tokens(record: Record) -> Record:
-    """A sentence given as tokens has offsets in tokens, which become offsets in characters."""
+    """Turn a sentence that is given as tokens into text, and its token offsets into character offsets."""
     key = next((key for key in _TOKEN_KEYS if isinstance(record.get(key), list)), None)
     aspects = _records_in(record["aspects"])
     has_text = any(isinstance(cell, str) and name_key(str(name)) in TEXT for name, cell in record.items())

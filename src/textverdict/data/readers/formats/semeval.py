@@ -1,4 +1,4 @@
-"""The XML of SemEval 2014 to 2016, and of the corpora that copy it."""
+"""This module reads the XML of SemEval 2014 to 2016, and of the corpora that copy it."""
 
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
@@ -13,7 +13,7 @@ from textverdict.errors import InputError
 
 
 class _Sentences(TreeBuilder):
-    """Collects sentences as they close, with names in lower case and without namespaces."""
+    """This builder collects sentences as they close, with names in lower case and without namespaces."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -64,7 +64,7 @@ def read_semeval(text: TextStream, reading: Reading) -> Table:
             f"{reading.name} declares XML entities, which are never expanded. Remove its DOCTYPE."
         ) from None
     except ParseError as error:
-        raise InputError(f"{reading.name} is not well-formed XML: {error}. Mend it there.") from None
+        raise InputError(f"{reading.name} is not well-formed XML: {error}. Fix it there.") from None
     if not sentences.rows:
         raise InputError(
             f"{reading.name} has no <sentence> elements. Only SemEval's XML is read; save other data as CSV."

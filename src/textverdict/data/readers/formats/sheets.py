@@ -1,4 +1,4 @@
-"""XLSX, XLS and ODS workbooks."""
+"""This module reads XLSX, XLS and ODS workbooks."""
 
 import io
 import re
@@ -23,7 +23,7 @@ _CELL = re.compile(rb'c r="([A-Z]{1,9})(\d{1,12})"[^>/]{0,80}>')
 
 @contextmanager
 def native_errors(name: str) -> Iterator[None]:
-    """Any failure of a library that parses `name` means a damaged file. A Rust panic is no `Exception`."""
+    """Report any failure of a library that parses `name`, even a Rust panic, as a damaged file."""
     try:
         yield
     except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
@@ -35,7 +35,7 @@ def native_errors(name: str) -> Iterator[None]:
 
 
 def check_extent(workbook: "ZipFile", name: str) -> None:
-    """calamine holds a sheet as a full rectangle, so one far-off cell would abort the process."""
+    """Refuse a sheet with a far-off cell. calamine would hold the whole rectangle, and abort the process."""
     for member in workbook.namelist():
         if not (member.lower().startswith("xl/worksheets/") and member.endswith(".xml")):
             continue
@@ -69,21 +69,21 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
                 grids[sheet.name] = [[_as_shown(cell) for cell in row] for row in rows]
     if not grids:
         raise InputError(f"{reading.name} is empty: none of its sheets has any rows.")
-    chosen = max(grids, key=lambda name: _promise(name, grids[name], reading))
+    chosen = max(grids, key=lambda name: _sheet_score(name, grids[name], reading))
     if others := [name for name in grids if name != chosen]:
         reading.notices.append(f"Read the sheet {listed([chosen])}, and passed over {listed(others)}.")
     return grid_table(grids[chosen], reading)
 
 
 def _as_shown(cell: object) -> object:
-    """Workbooks store every number as a float, and calamine gives an empty cell as an empty string."""
+    """Return a cell as the sheet shows it. calamine gives whole numbers as floats, and blanks as strings."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return int(cell)
     return None if cell == "" else cell
 
 
-def _promise(name: str, grid: list[Row], reading: Reading) -> tuple[bool, bool, int]:
-    """Ranks sheets: one with the columns asked for, then one named for training, then the most text."""
+def _sheet_score(name: str, grid: list[Row], reading: Reading) -> tuple[bool, bool, int]:
+    """Rank a sheet first by the columns asked for, then by a name like `train`, then by its text."""
     position = find_header(grid, reading)
     header = [] if position is None else [cell_text(cell).strip() for cell in grid[position]]
     asked = {name.casefold() for name in reading.options.expected_names}
