@@ -1,4 +1,4 @@
-"""Making torch fit the machine: device, number format and threads."""
+"""A `Machine` holds the device, number format and thread count that torch uses here."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,7 +38,7 @@ class Machine:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """The caller's thread count and random state are put back afterwards."""
+        """Apply the thread count, and restore the caller's count and random state afterwards."""
         threads = torch.get_num_threads()
         torch.set_num_threads(self.threads)
         try:
@@ -49,7 +49,7 @@ class Machine:
 
     @cache  # noqa: B019 (a process meets only a few machines)
     def product_rate(self) -> float:
-        """Floating-point operations a second in a matrix product of the size that training does."""
+        """Measure the floating-point operations per second in a matrix product like those of training."""
         left, right = torch.ones(1024, 768, device=self.device), torch.ones(768, 1536, device=self.device)
         seconds = []
         with self.working(), self.autocast():
@@ -61,5 +61,5 @@ class Machine:
 
 
 def _cpu_has_bfloat16() -> bool:
-    """Without the instructions it is emulated, and slower than float32."""
+    """Check for native bfloat16, because emulating it is slower than float32."""
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())

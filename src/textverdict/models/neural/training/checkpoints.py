@@ -1,4 +1,4 @@
-"""Saving the loop's state now and then, so that a killed run goes on as if nothing had happened."""
+"""The loop saves its state at intervals, so that a killed run resumes with the same result."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,20 +21,20 @@ _WORK_PER_SAVE = 40
 
 @dataclass
 class LoopState:
-    """The plan, and how far training has come."""
+    """The loop's state holds the planned steps and the progress made so far."""
 
     steps: int
     step_seconds: float
     step: int = 0
     seen: int = 0
     losses: list[float] = field(default_factory=list)  # in this epoch
-    rising: int | None = None  # steps of warm-up, which stay as they are when the plan changes
+    warmup_steps: int | None = None  # This stays fixed when the plan changes.
 
 
 @dataclass(frozen=True)
-class _Facts:
+class _Metadata:
     trained_as: str
-    place: LoopState
+    state: LoopState
     history: History
 
 
@@ -44,21 +44,21 @@ class Checkpoints:
         self._trained_as = repr((recipe, machine.device.type))
         self._started, self._due = now() - seconds_kept(scratch), now() + recipe.save_every
         self._arrays: dict[str, Any] = {}
-        self._facts: _Facts | None = None
+        self._metadata: _Metadata | None = None
         if scratch and (scratch / FILE).exists():
-            arrays, facts = stored_arrays(scratch / FILE, _Facts)
-            if facts.trained_as == self._trained_as:
-                self._arrays, self._facts = arrays, facts
+            arrays, metadata = stored_arrays(scratch / FILE, _Metadata)
+            if metadata.trained_as == self._trained_as:
+                self._arrays, self._metadata = arrays, metadata
 
     @property
-    def place(self) -> LoopState | None:
-        """Where an earlier run of this fit had come to."""
-        return self._facts.place if self._facts else None
+    def state(self) -> LoopState | None:
+        """Return the state that an earlier run of this fit saved, if there is one."""
+        return self._metadata.state if self._metadata else None
 
     def restore(
         self, network: nn.Module, optimiser: torch.optim.Optimizer, validator: Validator[Any]
     ) -> None:
-        if self._facts is None:
+        if self._metadata is None:
             return
         network.load_state_dict(self._part("weights"), strict=False)
         moments: dict[int, dict[str, Tensor]] = {}
@@ -66,7 +66,7 @@ class Checkpoints:
             number, name = key.split("/")
             moments.setdefault(int(number), {})[name] = tensor
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-        validator.history, validator.best_weights = self._facts.history, self._part("best")
+        validator.history, validator.best_weights = self._metadata.history, self._part("best")
         validator.best_logits = self._arrays["best logits"]
         random = self._part("random")
         torch.set_rng_state(random["cpu"])
@@ -76,7 +76,7 @@ class Checkpoints:
 
     def save_if_due(
         self,
-        place: LoopState,
+        state: LoopState,
         network: nn.Module,
         optimiser: torch.optim.Optimizer,
         validator: Validator[Any],
@@ -88,7 +88,7 @@ class Checkpoints:
         parts = {
             "weights": trained_weights(network),
             "optimiser": {
-                f"{n}/{name}": tensor for n, state in moments.items() for name, tensor in state.items()
+                f"{n}/{name}": tensor for n, named in moments.items() for name, tensor in named.items()
             },
             "best": validator.best_weights,
             "random": {"cpu": torch.get_rng_state()}
@@ -97,8 +97,8 @@ class Checkpoints:
         arrays = {
             f"{part}:{name}": t.cpu().numpy() for part, named in parts.items() for name, t in named.items()
         }
-        facts = _Facts(self._trained_as, place, validator.history)
-        store_arrays(self._scratch / FILE, arrays | {"best logits": validator.best_logits}, facts)
+        metadata = _Metadata(self._trained_as, state, validator.history)
+        store_arrays(self._scratch / FILE, arrays | {"best logits": validator.best_logits}, metadata)
         keep_seconds(self._scratch, now() - self._started)
         self._due = now() + max(self._every, _WORK_PER_SAVE * (now() - started))
 

@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""Every network is trained by this loop, which fits its steps to the budget and can resume."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ _FEWEST_STEPS_TO_PLAN_AGAIN = 8
 
 @dataclass(frozen=True)
 class TimeReserve:
-    """What the allowance must still cover once training ends."""
+    """The time limit must still cover these costs after training ends."""
 
     seconds: float
     seconds_per_test_example: float
@@ -39,7 +39,7 @@ class TimeReserve:
 class Outcome(Generic[R]):
     recipe: R  # with the steps fixed, where the budget changed them
     training: TrainingRecord
-    # The kept weights' float32 logits on the first validation examples, where the loop has them.
+    # These are the kept weights' logits on the first validation examples. They are empty under bfloat16.
     validation_logits: Floats
 
 
@@ -54,9 +54,9 @@ def train_network(
     reserve: TimeReserve,
     sampled_from: int | None = None,
 ) -> Outcome[R]:
-    """`network` maps a list of examples to logits, and is left with the weights to keep.
+    """Train `network`, which maps a list of examples to logits, and leave it with the weights to keep.
 
-    Where `train` is a sample, the epochs that are reported are passes over all `sampled_from` examples.
+    Where `train` is a sample, the reported epochs are passes over all `sampled_from` examples.
     """
     whole = sampled_from or len(train)
     batch_size = recipe.batch_size or 32
@@ -82,59 +82,58 @@ def train_network(
 
     with keeping_freed_memory():
         checkpoints = Checkpoints(context.scratch, recipe, machine)
-        place = checkpoints.place or plan()
-        if place.rising is None:
-            place.rising = warmup_steps(recipe, place.steps)
+        state = checkpoints.state or plan()
+        if state.warmup_steps is None:
+            state.warmup_steps = warmup_steps(recipe, state.steps)
         # A process's first steps are its slowest, so the plan is made again from a settled pace. Until the
         # rate peaks and the first epoch ends, nothing depends on the number of steps to come.
-        plan_again_at = min(place.rising, per_epoch - 1) if place.step_seconds else 0
+        plan_again_at = min(state.warmup_steps, per_epoch - 1) if state.step_seconds else 0
         timings: list[float] = []
-        validator = validator_for(place.steps)
+        validator = validator_for(state.steps)
 
         torch.manual_seed(problem.seed)
-        stepper = TrainingStep(network, train, recipe, problem, machine)
-        checkpoints.restore(network, stepper.optimiser, validator)
+        train_step = TrainingStep(network, train, recipe, problem, machine)
+        checkpoints.restore(network, train_step.optimiser, validator)
         cut_off: Literal["budget", "patience"] | None = None
-        for batch in islice(_batches(len(train), batch_size, problem.seed), place.step, None):
+        for batch in islice(_batches(len(train), batch_size, problem.seed), state.step, None):
             started = now()
-            schedule = with_warmup_steps(recipe, place.steps, place.rising)
-            place.losses.append(stepper(batch, rate_factor(schedule, place.step, place.steps)))
-            step = place.step = place.step + 1
-            if not math.isfinite(place.losses[-1]):
+            schedule = with_warmup_steps(recipe, state.steps, state.warmup_steps)
+            state.losses.append(train_step(batch, rate_factor(schedule, state.step, state.steps)))
+            step = state.step = state.step + 1
+            if not math.isfinite(state.losses[-1]):
                 raise InputError(f"Training diverged at step {step}. Lower rate or encoder_rate.")
-            place.seen += len(batch)
+            state.seen += len(batch)
             if step <= plan_again_at:
                 timings.append(pacing.for_average_batch(now() - started, batch))
             if step == plan_again_at and len(timings) >= _FEWEST_STEPS_TO_PLAN_AGAIN:
-                place.step_seconds = float(np.mean(timings[len(timings) // 2 :]))
-                affordable = pacing.affordable_steps(place.step_seconds, seconds_left(), step)
-                place.steps = max(affordable, place.rising + 1)
-                validator = validator_for(place.steps)
-            last_step = min(recipe.stop_after or place.steps, place.steps)
+                state.step_seconds = float(np.mean(timings[len(timings) // 2 :]))
+                affordable = pacing.affordable_steps(state.step_seconds, seconds_left(), step)
+                state.steps = max(affordable, state.warmup_steps + 1)
+                validator = validator_for(state.steps)
+            last_step = min(recipe.stop_after or state.steps, state.steps)
             context.progress(step / last_step)
-            if step < last_step and seconds_left() < place.step_seconds * pacing.validation_steps(
-                place.steps
-            ):
+            validation_seconds = state.step_seconds * pacing.validation_steps(state.steps)
+            if step < last_step and seconds_left() < validation_seconds:
                 last_step, cut_off, recipe = step, "budget", replace(recipe, stop_after=step)
             if step >= last_step or step % per_epoch == 0:
-                validator.validate(place.seen / whole, float(np.mean(place.losses)), final=step >= last_step)
-                place.losses = []
+                validator.validate(state.seen / whole, float(np.mean(state.losses)), final=step >= last_step)
+                state.losses = []
                 if step >= last_step:
                     break
                 if validator.out_of_patience:
                     cut_off = "patience"
                     break
-            checkpoints.save_if_due(place, network, stepper.optimiser, validator)
-    recipe = with_warmup_steps(recipe, place.steps, place.rising)
+            checkpoints.save_if_due(state, network, train_step.optimiser, validator)
+    recipe = with_warmup_steps(recipe, state.steps, state.warmup_steps)
     logits = validator.keep(prefer_best=recipe.checkpoint == "best" or cut_off == "patience")
-    epochs, encoder = _in_hundredths(place.seen / whole), getattr(recipe, "encoder", None)
+    epochs, encoder = _in_hundredths(state.seen / whole), getattr(recipe, "encoder", None)
     return Outcome(
-        replace(recipe, steps=place.steps) if place.steps < wanted else recipe,
+        replace(recipe, steps=state.steps) if state.steps < wanted else recipe,
         TrainingRecord(
             encoder,
             epochs,
-            place.seen,
-            cut_off or ("budget" if place.steps < wanted else "finished"),
+            state.seen,
+            cut_off or ("budget" if state.steps < wanted else "finished"),
             validator.history.curve or None,
         ),
         logits[:0] if machine.bfloat16 else logits,
@@ -142,7 +141,7 @@ def train_network(
 
 
 def _in_hundredths(epochs: float) -> float:
-    """A small part of a large file is not rounded to nothing."""
+    """Round to two decimals, but never round a small part of a large file to zero."""
     return round(epochs, 2) or float(f"{epochs:.1g}")
 
 

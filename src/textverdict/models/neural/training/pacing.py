@@ -1,4 +1,4 @@
-"""How many steps of training fit the time."""
+"""`Pacing` estimates how many training steps fit in the time that is left."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence, Sized
@@ -27,23 +27,23 @@ class Pacing:
     fewest_epochs: float
 
     def validated_examples(self, steps: int) -> int:
-        """How many examples validate after each epoch. Watching is for choosing among epochs, which a
-        sample does as well."""
+        """Return how many examples to validate on. A sample is enough to choose among epochs."""
         return min(
             self.validation_examples, _MOST_VALIDATED, max(_FEWEST_VALIDATED, steps * self.batch_size // 5)
         )
 
     def validation_steps(self, steps: int) -> float:
-        """One validation, in steps: a forward pass is a third of one."""
+        """Return the cost of one validation in training steps. A forward pass is a third of a step."""
         return self.validated_examples(steps) / self.batch_size / 3
 
     def for_average_batch(self, seconds: float, batch: Sequence[int]) -> float:
+        """Scale the time that `batch` took to that of a batch of average length."""
         return seconds * min(self._average_length / sum(len(self.examples[index]) for index in batch), 2)
 
     def time_a_step(
         self, step: Callable[[list[int]], object], batches: Iterable[list[int]], seconds: float
     ) -> float:
-        """Seconds for a batch of average length. It stops early where all steps clearly fit `seconds`."""
+        """Measure the seconds for an average batch, stopping early if all steps clearly fit `seconds`."""
         timings: list[float] = []
         started = now()
         for batch in islice(batches, 7):
@@ -58,7 +58,7 @@ class Pacing:
         return float(np.mean(timings[1:]))
 
     def affordable_steps(self, step_seconds: float, seconds: float, done: int = 0) -> int:
-        """Counting the `done` ones."""
+        """Return the total number of steps that fit in `seconds`, including the `done` ones."""
         steps = min(self.wanted_steps, done + max(int(seconds / step_seconds), 0))
         while steps > done and self._cost(steps, done) * step_seconds > seconds:
             steps -= 1

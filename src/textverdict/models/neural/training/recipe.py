@@ -1,4 +1,4 @@
-"""The settings of the training loop, and the optimiser and schedule that they describe."""
+"""A `Recipe` holds the training loop's settings, which describe its optimiser and schedule."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, TypeVar
@@ -15,7 +15,7 @@ _BASE_WIDTH = 768
 
 @dataclass(frozen=True)
 class Recipe(Settings):
-    # adamw always spares biases and the encoder's own LayerNorms.
+    # With adamw, biases and the encoder's own LayerNorms are never decayed.
     decays_new_norms: ClassVar[bool] = True
 
     epochs: int | None = setting(None, "passes over the training rows", low=1)
@@ -56,7 +56,7 @@ class EncoderRecipe(Recipe):
 
 
 def usual_encoder_rate(width: int, base_rate: float = 2e-5) -> float:
-    """Narrow encoders need larger steps than the base size that recipes are written for."""
+    """Scale up the learning rate for encoders narrower than BERT-base, which need larger steps."""
     return float(f"{base_rate * min(max(_BASE_WIDTH / width, 1) ** 2, 15):.2g}")
 
 
@@ -83,16 +83,16 @@ def warmup_steps(recipe: Recipe, steps: int) -> int:
     return int(recipe.warmup * steps)
 
 
-def with_warmup_steps(recipe: R, steps: int, rising: int) -> R:
-    """`recipe` with the warm-up that takes `rising` of `steps`, in digits that a replay can spell."""
-    if recipe.schedule == "constant" or warmup_steps(recipe, steps) == rising:
+def with_warmup_steps(recipe: R, steps: int, warmup: int) -> R:
+    """Return `recipe` with a warm-up share that gives exactly `warmup` of `steps`, in few digits."""
+    if recipe.schedule == "constant" or warmup_steps(recipe, steps) == warmup:
         return recipe
-    return replace(recipe, warmup=round((rising + 0.5) / steps, len(str(steps)) + 1))
+    return replace(recipe, warmup=round((warmup + 0.5) / steps, len(str(steps)) + 1))
 
 
 def rate_factor(recipe: Recipe, step: int, steps: int) -> float:
-    """For the step that follows `step` finished ones. Neither end of the schedule wastes a step at zero."""
+    """Return the learning rate's multiplier after `step` finished steps. It is never zero."""
     if recipe.schedule == "constant":
         return 1.0
-    rising = warmup_steps(recipe, steps)
-    return (step + 1) / (rising + 1) if step < rising else (steps - step) / max(steps - rising, 1)
+    warmup = warmup_steps(recipe, steps)
+    return (step + 1) / (warmup + 1) if step < warmup else (steps - step) / max(steps - warmup, 1)

@@ -1,4 +1,4 @@
-"""One step of training, and a network's answers."""
+"""This module runs one training step, and computes a network's outputs in batches."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence, Sized
@@ -15,25 +15,25 @@ from textverdict.models.neural.encoder.network import Encoder
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.recipe import Recipe, make_optimiser
 
-# An example as a network takes it. Its length is its cost, in tokens or words.
+# A network's input. Its length, in tokens or words, measures its cost.
 E = TypeVar("E", bound=Sized)
 
-# More tokens at once make a CPU no faster.
+# A CPU gets no faster with more tokens at once than this.
 CPU_TOKENS, _GPU_TOKENS = 2048, 32768
-# What training keeps of a token, per layer and unit of width: about twenty float32 tensors, twice for safety.
+# Training keeps about twenty float32 values per token, layer and unit of width. This is doubled for safety.
 _BYTES_KEPT = 160
 
 
 class MultiExampleNetwork(nn.Module, ABC, Generic[E]):
-    """A network for which one input holds any number of the data's examples."""
+    """One input to this kind of network holds any number of the data's examples."""
 
     @abstractmethod
     def loss(self, examples: Sequence[E], targets: Tensor, weights: Tensor) -> Tensor:
-        """Summed over the inputs. `targets` and `weights` cover all training examples."""
+        """Return the loss summed over the inputs. `targets` and `weights` cover all training examples."""
 
     @abstractmethod
     def logits(self, examples: Sequence[E]) -> Floats:
-        """(the data's first examples, labels)"""
+        """Return one row of logits for each of the data's examples that these inputs hold."""
 
 
 class TrainingStep(Generic[E]):
@@ -57,7 +57,7 @@ class TrainingStep(Generic[E]):
             )
 
     def __call__(self, batch: Sequence[int], rate_factor: float) -> float:
-        """Train on these examples, in parts where they would not fit in memory, and give their mean loss."""
+        """Train on one batch, in parts if it would not fit in memory, and return its mean loss."""
         self._network.train()
         total = torch.zeros((), device=self._machine.device)
         for part in parts_by_length(self._examples, batch, self._tokens):
@@ -91,7 +91,7 @@ def encoder_of(network: nn.Module) -> Encoder | None:
 
 
 def parts_by_length(examples: Sequence[Sized], chosen: Sequence[int], most: int) -> Iterator[list[int]]:
-    """`chosen` in order of length, cut into parts of about equal size that stay near `most` tokens."""
+    """Sort `chosen` by length, and cut it into parts of similar size with about `most` tokens at most."""
     order = sorted(chosen, key=lambda index: len(examples[index]))
     ends = np.cumsum([len(examples[index]) for index in order])
     parts = -(-int(ends[-1]) // max(most, 1)) if order else 0
@@ -103,7 +103,7 @@ def parts_by_length(examples: Sequence[Sized], chosen: Sequence[int], most: int)
 
 
 def network_outputs(network: nn.Module, examples: Sequence[E], width: int) -> Floats:
-    """(examples, width), in the examples' order."""
+    """Return the outputs in the examples' order, as an array of the shape (examples, width)."""
     if isinstance(network, MultiExampleNetwork):
         return network.logits(examples)
     network.eval()

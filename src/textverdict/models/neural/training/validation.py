@@ -1,4 +1,4 @@
-"""Validating after each epoch, and remembering the best one."""
+"""A `Validator` scores the network after each epoch and remembers the best weights."""
 
 import math
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class Validator(Generic[E]):
         self._network, self._examples, self._recipe = network, examples, recipe
         self._problem, self._prune_below, self._machine = problem, context.prune_below, machine
         self.history = History()
-        # Empty where the best epoch is the last, whose weights the network still has.
+        # This is empty where the best epoch is the last, whose weights the network still has.
         self.best_weights: dict[str, Tensor] = {}
         self.best_logits: Floats = np.zeros((0, len(problem.labels)), dtype=np.float32)
         self._latest_logits = self.best_logits
@@ -53,8 +53,8 @@ class Validator(Generic[E]):
         if not len(logits):
             return
         score = problem.judge(logits).value(problem.metric)
-        bars = self._prune_below[len(history.curve) :]
-        if bars and score < bars[0] and not final:
+        thresholds = self._prune_below[len(history.curve) :]
+        if thresholds and score < thresholds[0] and not final:
             raise Pruned
         history.curve.append([round(epoch, 2), round(loss, 4), round(score, 4)])
         history.epochs_without_gain += 1
@@ -66,8 +66,11 @@ class Validator(Generic[E]):
             self.best_weights = {name: each.clone() for name, each in weights.items()}
 
     def keep(self, *, prefer_best: bool) -> Floats:
-        """A few hundred validation rows are too coarse to rank epochs, so by default the last one stays
-        unless it is worse by more than noise."""
+        """Leave the network with the best or the last epoch's weights, and return their logits.
+
+        A few hundred validation rows are too few to rank epochs, so by default the last epoch stays
+        unless it is worse by more than noise.
+        """
         problem, best, latest = self._problem, self.best_logits, self._latest_logits
         if not self.best_weights:
             return latest
