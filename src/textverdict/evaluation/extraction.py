@@ -1,4 +1,4 @@
-"""How well found aspects match the marked ones. Only a span with both edges right counts."""
+"""Extraction is scored against the marked aspects. Only a span with both edges right counts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,14 +24,14 @@ class Matches:
 
 
 def span_matches(data: Dataset, found: Mapping[str, Iterable[Span]]) -> Matches:
-    """`found` is by text. A span that is marked but not rated counts too."""
+    """Count the spans `found` in each text against the marked ones, whether or not those have a label."""
     return sum(
         (_matches(set(spans), set(found[text])) for text, spans in marked_spans(data).items()), Matches()
     )
 
 
 def with_extraction(scores: Scores, parts: Iterable[tuple[Dataset, Sequence[Sequence[Aspect]]]]) -> Scores:
-    """Each part is some data, and the aspects found and rated in each of its rows."""
+    """Add the extraction scores. Each part pairs some data with the aspects predicted for its rows."""
     spans = rated = Matches()
     for data, rows in parts:
         by_text = dict(zip(data.texts, rows, strict=False))

@@ -1,4 +1,4 @@
-"""The finder that is saved beside a model that only rates aspects."""
+"""A model that only rates aspects is saved with an extractor, which finds them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -50,7 +50,7 @@ def attach_extractor(
 def best_eagerness(
     validation: Dataset, candidates: Sequence[float], find: Callable[[float], Sequence[Sequence[Span]]]
 ) -> float:
-    """`find` gives the spans in each validation row. Of equal candidates the first wins."""
+    """Return the first candidate with the best F1. `find` gives the spans in each validation row."""
     return max(
         candidates,
         key=lambda value: span_matches(validation, dict(zip(validation.texts, find(value), strict=True))).f1,

@@ -1,4 +1,4 @@
-"""Running `span`: one pass over a passage tags its words and rates every aspect in it."""
+"""This runs `span`, where one pass over a passage tags its words and rates every aspect in it."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Aspects as tags on words: outside any, the beginning of one, or inside one."""
+"""A tag says whether a word is outside any aspect, begins one, or is inside one."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ TAGS = 3
 
 
 def words_within(words: Sequence[Span], span: Span) -> range:
-    """The words that `span` overlaps."""
+    """Return the indices of the words that `span` overlaps."""
     return range(
         bisect_right(words, span[0], key=lambda word: word[1]),
         bisect_left(words, span[1], key=lambda word: word[0]),
@@ -21,7 +21,7 @@ def words_within(words: Sequence[Span], span: Span) -> range:
 
 
 def tags_of(words: Sequence[Span], spans: Iterable[Span]) -> list[int]:
-    """Of two spans that overlap, the longer is kept."""
+    """Tag each word. Of two spans that overlap, the longer is kept."""
     tags = [OUTSIDE] * len(words)
     for span in sorted(spans, key=lambda span: (span[0] - span[1], span)):
         inside = words_within(words, span)
@@ -31,7 +31,7 @@ def tags_of(words: Sequence[Span], spans: Iterable[Span]) -> list[int]:
 
 
 def best_runs(scores: Floats, eagerness: float) -> list[range]:
-    """(words, 3) to the runs of words that are aspects. `eagerness` is taken off each word's `OUTSIDE`."""
+    """Decode (words, 3) scores into runs of words, after taking `eagerness` off each `OUTSIDE`."""
     scores = scores - np.array([eagerness, 0, 0])
     tags = scores.argmax(axis=1).tolist()
     if any(tag == INSIDE and before == OUTSIDE for before, tag in zip([OUTSIDE, *tags], tags, strict=False)):
@@ -44,7 +44,7 @@ def best_runs(scores: Floats, eagerness: float) -> list[range]:
 
 
 def _best_valid_tags(scores: list[list[float]]) -> list[int]:
-    """Viterbi's algorithm, with one rule: `INSIDE` never follows `OUTSIDE`."""
+    """Run Viterbi's algorithm with one rule: `INSIDE` never follows `OUTSIDE`."""
     totals, steps = [0.0, -np.inf, -np.inf], []
     for row in scores:
         best = totals.index(max(totals))

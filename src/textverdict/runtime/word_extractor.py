@@ -1,6 +1,6 @@
-"""Finding aspects with no encoder: a linear tagger on each word and its neighbours.
+"""A linear tagger on each word and its neighbours extracts aspects with no encoder.
 
-Saved finders hold the hashes made here, so this arithmetic is part of the model format.
+Saved taggers hold the hashes made here, so this arithmetic is part of the model format.
 """
 
 import re
@@ -36,7 +36,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def word_features(texts: Sequence[str], words: Sequence[Sequence[Span]]) -> Hashes:
-    """(all the texts' words, features)"""
+    """Hash each word's features, into the shape (all the texts' words, features)."""
     margin = [(0, 0, 0, 0)] * _REACH
     rows = list(margin)
     places: list[int] = []

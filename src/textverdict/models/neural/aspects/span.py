@@ -1,4 +1,4 @@
-"""`span`: an encoder fine-tuned to find aspects and rate them, saved to run without torch."""
+"""`span` fine-tunes an encoder to extract aspects and rate them, and saves it to run without torch."""
 
 import math
 from collections.abc import Sequence
@@ -161,7 +161,7 @@ def _check_int8(
     eagerness: float,
     problem: Problem,
 ) -> Int8Check:
-    """It must keep both the ratings and the spans that are found."""
+    """Check that int8 keeps both the ratings and the extracted spans."""
 
     def rated(outputs: Sequence[Floats]) -> Floats:
         training = zip(checked[validating:], outputs[validating:], strict=True)

@@ -1,4 +1,4 @@
-"""`span`'s network: one linear layer on an encoder, which tags each word and rates each aspect."""
+"""`span`'s network is one linear layer on an encoder, which tags each word and rates each aspect."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class MarkedPassage:
     text: str
     passage: Passage
     tags: list[int]
-    # Its labelled aspects, each with its number among the data's examples.
+    # These are its labelled aspects, each with its number among the data's examples.
     rated: list[tuple[int, Span]] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -35,7 +35,7 @@ class MarkedPassage:
 
 
 def mark_passages(data: Dataset, tokenizer: EncoderTokenizer, limit: int) -> list[MarkedPassage]:
-    """Rows that repeat a text share its passages."""
+    """Cut the data into tagged passages. Rows that repeat a text share its passages."""
     marked = marked_spans(data)
     by_text = dict(zip(marked, cut_passages(tokenizer, list(marked), limit), strict=True))
     examples = {
@@ -51,7 +51,7 @@ def mark_passages(data: Dataset, tokenizer: EncoderTokenizer, limit: int) -> lis
 
 
 def ratings(examples: Sequence[MarkedPassage], outputs: Sequence[Floats], labels: int) -> Floats:
-    """Logits on as many of the data's first examples as these passages hold."""
+    """Return the logits of as many of the data's first examples as these passages hold."""
     logits = {
         number: rate(example.passage, output, span)
         for example, output in zip(examples, outputs, strict=True)
@@ -78,8 +78,8 @@ class SpanNetwork(MultiExampleNetwork[MarkedPassage]):
         self._labels, self._tag_weight, self._hide, self._mask = labels, tag_weight, hide, mask
 
     def forward(self, examples: Sequence[MarkedPassage]) -> Tensor:
-        """(all their tokens, 3 tags + labels)"""
-        inputs = [self._hidden(e) if self.training and self._hide else e.passage.tokens for e in examples]
+        """Return the logits of every token, with the shape (tokens, 3 tags + labels)."""
+        inputs = [self._masked(e) if self.training and self._hide else e.passage.tokens for e in examples]
         outputs: Tensor = self.head(self.dropout(self.encoder(inputs).last))
         return outputs.float()
 
@@ -106,7 +106,7 @@ class SpanNetwork(MultiExampleNetwork[MarkedPassage]):
         return ratings(examples, self.outputs(examples), self._labels)
 
     def outputs(self, examples: Sequence[MarkedPassage]) -> list[Floats]:
-        """Each (tokens, 3 tags + labels)."""
+        """Return each passage's logits, with the shape (tokens, 3 tags + labels)."""
         self.eval()
         outputs: dict[int, Floats] = {}
         with torch.no_grad():
@@ -116,7 +116,7 @@ class SpanNetwork(MultiExampleNetwork[MarkedPassage]):
                 outputs.update(zip(part, (output.numpy() for output in each), strict=True))
         return [outputs[index] for index in range(len(examples))]
 
-    def _hidden(self, example: MarkedPassage) -> Tokens:
+    def _masked(self, example: MarkedPassage) -> Tokens:
         ids, borders = list(example.passage.tokens.ids), example.passage.borders
         for word, (tag, draw) in enumerate(
             zip(example.tags, torch.rand(len(example.tags)).tolist(), strict=True)
