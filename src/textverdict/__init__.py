@@ -1,4 +1,4 @@
-"""Do you need BERT, or will TF-IDF do? Train both on your own file, and get a verdict and a model.
+"""This package holds the neural models. Apart from the parser, no other code imports torch.
 
 Names are imported when first used, so that the command starts at once.
 """

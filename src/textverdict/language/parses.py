@@ -1,4 +1,4 @@
-"""Dependency parses of words that are already split."""
+"""spaCy gives dependency parses of sentences that are already split into words."""
 
 import hashlib
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _UNUSED = ("ner", "lemmatizer", "senter")
 
 @dataclass(frozen=True, slots=True)
 class Parse:
-    """Per word: its head's index (its own for a root), the arc's label, and its part of speech."""
+    """A parse gives each word's head, arc label and part of speech. A root is its own head."""
 
     heads: list[int]
     relations: list[str]
@@ -32,7 +32,7 @@ def default_parser(language: Language) -> str:
 
 
 def _is_installed(name: str) -> bool:
-    """As spaCy decides it: by the package's metadata, so being importable is not enough."""
+    """Check the package's metadata as spaCy does, because being importable is not enough."""
     try:
         distribution(name)
     except (PackageNotFoundError, ValueError):
@@ -65,7 +65,7 @@ def load_pipeline(name: str, setting: str = "parser") -> Any:
 
 
 class Parser:
-    """A spaCy pipeline by name or folder, or `none`: a chain, each word linked to the one before."""
+    """A parser is a spaCy pipeline's name or folder, or `none`, which links each word to the one before."""
 
     def __init__(self, name: str) -> None:
         self._pipeline = None if name == NO_PARSER else load_pipeline(name)
@@ -80,7 +80,7 @@ class Parser:
 
     @cached_property
     def fingerprint(self) -> str:
-        """All that a parse depends on. It covers the weights, as home-made pipelines share one version."""
+        """Identify all that a parse depends on, including weights, as custom pipelines share a version."""
         if self._pipeline is None:
             return NO_PARSER
         weights = hashlib.sha256(self._pipeline.to_bytes(exclude=["vocab", "tokenizer"])).hexdigest()
@@ -94,7 +94,7 @@ class Parser:
             ]
         from spacy.tokens import Doc
 
-        # Strings met here are forgotten afterwards, so memory stays flat and none is saved with the parser.
+        # New strings are freed afterwards, so memory stays flat and none is saved with the parser.
         with self._pipeline.memory_zone():
             documents = self._pipeline.pipe(
                 Doc(self._pipeline.vocab, words=list(words)) for words in sentences

@@ -1,4 +1,4 @@
-"""Getting an encoder's files: from a folder, the local cache or Hugging Face."""
+"""An encoder's files come from a folder, the local cache or Hugging Face."""
 
 import json
 import logging
@@ -53,7 +53,7 @@ class EncoderFiles:
 
     @property
     def licences(self) -> dict[str, str | None]:
-        """By the encoder's name: the licence that its card states, if it has one."""
+        """Map the encoder's name to the licence that its model card states, if any."""
         card = self.folder / "README.md"
         stated = card.is_file() and re.search(
             r"^license: *(\S+)", card.read_text("utf-8", "replace"), re.MULTILINE
@@ -62,7 +62,7 @@ class EncoderFiles:
 
     @property
     def made_for_sentences(self) -> bool:
-        """Trained so that the mean of its last layer stands for the text."""
+        """Tell whether this is a sentence-transformers model."""
         return (self.folder / "modules.json").exists()
 
 

@@ -1,4 +1,4 @@
-"""An exported encoder, run by ONNX Runtime."""
+"""ONNX Runtime runs an exported encoder, without torch."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,10 +30,10 @@ def open_session(
 
 
 class OnnxEncoder:
-    """Each text has a call and a core to itself.
+    """This runs each text in a call of its own, on one core.
 
-    Int8 scales are taken from the whole input, so in a batch a text's answer would depend on its
-    companions. Alone it needs no padding either, and the cores never wait for each other.
+    Int8 scales are computed from the whole input, so in a batch a text's answer would depend on the other
+    texts. A single text also needs no padding, and the cores never wait for each other.
     """
 
     def __init__(self, path: Path, threads: int) -> None:
@@ -42,18 +42,18 @@ class OnnxEncoder:
         self.width: int = self._session.get_outputs()[0].shape[-1]
 
     def vectors(self, inputs: Sequence[Tokens]) -> Floats:
-        """(texts, width)"""
+        """Return an array of the shape (texts, width)."""
         return np.array(self.each(inputs, np.asarray), dtype=np.float32).reshape(len(inputs), self.width)
 
     def each(self, inputs: Sequence[Tokens], reduce: Callable[[Floats], Floats]) -> list[Floats]:
-        """Each output is reduced as it comes, since a state per token would fill the memory."""
+        """Apply `reduce` to each output as it arrives, because all token states would fill the memory."""
 
         def run(row: int) -> Floats:
             return reduce(self._session.run([OUTPUT], {INPUT: np.array(inputs[row].ids, dtype=np.int64)})[0])
 
         if self._threads == 1 or len(inputs) == 1:
             return list(map(run, range(len(inputs))))
-        # Longest first, so that the cores finish together.
+        # The longest texts go first, so that the cores finish together.
         order = sorted(range(len(inputs)), key=lambda row: -len(inputs[row]))
         with ThreadPoolExecutor(self._threads) as pool:
             outputs = dict(zip(order, pool.map(run, order), strict=True))

@@ -1,4 +1,4 @@
-"""The code that runs a saved model's files. A manifest names its scorer."""
+"""A scorer runs the files of a saved model, whose manifest names it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _HEAD = "head.safetensors"
 
 @dataclass(frozen=True)
 class Output:
-    """One row per example: per item, or per aspect where items have aspects."""
+    """An output has one row per item, or one per aspect where items have aspects."""
 
     logits: Floats  # (examples, labels)
     truncated: Flags  # (examples,)
@@ -33,7 +33,7 @@ class Output:
 @dataclass(frozen=True)
 class Extraction:
     spans: list[list[Span]]  # per text, in order
-    # A finder that is its own rater has rated them in the same pass.
+    # An extractor that also classifies the aspects gives its output from the same pass.
     rated: Output | None = None
 
 
@@ -53,9 +53,9 @@ class LinearHead:
     bias: Floats  # (labels,)
 
     def __call__(self, rows: Any) -> Floats:
-        """`rows` are sparse or dense: (examples, features)."""
+        """Return the logits of sparse or dense `rows`, which have the shape (examples, features)."""
         if isinstance(rows, np.ndarray):
-            # einsum leaves BLAS's threads asleep; woken, they would spin beside an encoder's.
+            # einsum avoids BLAS, whose threads would keep spinning and compete with the encoder's.
             return np.asarray(np.einsum("ef,fl->el", rows, np.ascontiguousarray(self.weights)) + self.bias)
         return np.asarray(rows @ self.weights + self.bias)
 

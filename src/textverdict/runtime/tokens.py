@@ -1,4 +1,4 @@
-"""Texts and words to an encoder's tokens."""
+"""An `EncoderTokenizer` turns texts and words into an encoder's tokens."""
 
 import logging
 from collections.abc import Sequence
@@ -16,10 +16,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Tokens:
-    """One input to an encoder, special tokens included."""
+    """This is one input to an encoder, with its special tokens."""
 
     ids: list[int]
-    second_segment: int | None = None  # where segment 1 starts, if the encoder has one
+    second_segment: int | None = None  # Segment 1 starts here, if the encoder has segments.
     truncated: bool = False
 
     def __len__(self) -> int:
@@ -30,7 +30,7 @@ class EncoderTokenizer:
     def __init__(self, tokenizer: Tokenizer, unknown: int | None) -> None:
         tokenizer.no_padding()
         tokenizer.no_truncation()
-        # "[SEP]" in a user's text is text.
+        # A literal "[SEP]" in a user's text must not become the special token.
         tokenizer.encode_special_tokens = True
         self.backend, self.unknown = tokenizer, unknown
         self._words: dict[str, list[int]] = {}
@@ -56,28 +56,33 @@ class EncoderTokenizer:
 
     @property
     def mask(self) -> int:
-        """The token that pretraining hid words with, or else the unknown one."""
+        """Return the id of the mask token, or of the unknown token if there is none."""
         known = (self.backend.token_to_id(name) for name in ("[MASK]", "<mask>"))
         return next((token for token in known if token is not None), self.unknown or 0)
 
     def texts(self, texts: Sequence[str], limit: int) -> list[Tokens]:
-        """A text over `limit` tokens keeps its head and its tail, where openings and conclusions are."""
+        """Tokenise texts. One over `limit` keeps its start and its end, which tend to say the most."""
         room = limit - len(self.opening) - len(self._closing)
-        head, reach = room // 3, room * _CHARACTERS_PER_TOKEN
-        shortened = [text if len(text) <= 2 * reach else f"{text[:reach]} {text[-reach:]}" for text in texts]
+        head, characters = room // 3, room * _CHARACTERS_PER_TOKEN
+        shortened = [
+            text if len(text) <= 2 * characters else f"{text[:characters]} {text[-characters:]}"
+            for text in texts
+        ]
         inputs = []
         for text, ids in zip(texts, self._encode(shortened), strict=True):
             kept = ids if len(ids) <= room else ids[:head] + ids[head - room :]
-            inputs.append(Tokens(self.single(kept).ids, truncated=len(ids) > room or len(text) > 2 * reach))
+            inputs.append(
+                Tokens(self.single(kept).ids, truncated=len(ids) > room or len(text) > 2 * characters)
+            )
         return inputs
 
     def words(self, words: Sequence[str]) -> list[list[int]]:
-        """At least one token per word."""
+        """Tokenise each word separately, giving it at least one token."""
         if len(self._words) > 200_000:
             self._words = {}
         known = self._words
         new = [word for word in dict.fromkeys(words) if word not in known]
-        # Byte-level vocabularies tell a word's start by the space before it.
+        # Byte-level vocabularies mark a word's start with the space before it.
         for word, ids in zip(new, self._encode([f" {word}" for word in new]), strict=True):
             known[word] = ids or [self.unknown or 0]
         return [known[word] for word in words]

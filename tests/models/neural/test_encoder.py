@@ -6,7 +6,7 @@ import torch
 import transformers
 
 from textverdict.models.neural.encoder import network as encoder_module
-from textverdict.models.neural.encoder.attention import AllAtOnce
+from textverdict.models.neural.encoder.attention import FusedAttention
 from textverdict.models.neural.encoder.dropout import dropout
 from textverdict.models.neural.encoder.network import Encoder
 from textverdict.models.neural.encoder.packed import FAMILIES
@@ -67,7 +67,7 @@ def attention(request, monkeypatch):
     """The second is what a GPU runs."""
     if request.param == "all at once":
         monkeypatch.setattr(
-            encoder_module, "TextByText", lambda lengths: AllAtOnce(lengths, torch.device("cpu"))
+            encoder_module, "PerTextAttention", lambda lengths: FusedAttention(lengths, torch.device("cpu"))
         )
 
 

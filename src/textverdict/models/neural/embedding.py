@@ -1,4 +1,4 @@
-"""`embedding`: a frozen encoder under logistic regression."""
+"""The `embedding` model fits logistic regression to the vectors of a frozen encoder."""
 
 import math
 import shutil
@@ -67,15 +67,15 @@ class Embedding(NeuralLearner[EmbeddingSettings]):
             frozen = FrozenEncoder.shared(settings.encoder or "", context)
             limit = min(settings.max_pieces, frozen.encoder.reach)
 
-            def split(items: Sequence[Item]) -> list[Tokens]:
+            def tokenise(items: Sequence[Item]) -> list[Tokens]:
                 return frozen.tokenizer.texts(cleaned_texts(items, settings.clean), limit)
 
             # The split has shuffled the rows, so any first part of them is a fair sample.
             rows = problem.train.items()[: settings.rows]
-            sample, validation = split(rows[:_ROWS_TO_MEASURE]), split(problem.validation.items())
+            sample, validation = tokenise(rows[:_ROWS_TO_MEASURE]), tokenise(problem.validation.items())
             frozen.tokenizer.warn_if_foreign(sample, frozen.files.name)
             size = EncoderSize(frozen.files.name, frozen.encoder.depth, frozen.encoder.width)
-            scoring = size.scoring_seconds(float(np.mean([len(text) for text in sample])), machine.threads)
+            scoring = size.mean_scoring_seconds(sample, machine.threads)
             to_check = texts_to_check(problem, context, scoring) if settings.int8 is None else 0
             # On a CPU int8 is twice as fast, and the head may as well learn from what it will be given.
             embedder = frozen.embedder(int8=settings.int8 is not False and machine.device.type == "cpu")
@@ -85,7 +85,7 @@ class Embedding(NeuralLearner[EmbeddingSettings]):
             held_out = embedder.vectors(validation)
             train, parts = [], []
             for part in self._affordable_parts(rows, problem, context, scoring, to_check):
-                train += (texts := split(part))
+                train += (texts := tokenise(part))
                 parts.append(embedder.vectors(texts))
             c, head = self._fit_head(np.concatenate(parts), held_out, problem)
 
@@ -109,10 +109,10 @@ class Embedding(NeuralLearner[EmbeddingSettings]):
     def _affordable_parts(
         self, train: Sequence[Item], problem: Problem, context: Context, float_seconds: float, to_check: int
     ) -> Iterator[Sequence[Item]]:
-        """The rows a few at a time, for as long as embedding them leaves time for the rest of the fit."""
+        """Yield the rows in batches, for as long as embedding them leaves time for the rest of the fit."""
         started = now()
         for start in range(0, len(train), _TEXTS_AT_ONCE):
-            # Fitting the head costs in line with rows times labels.
+            # The time to fit the head grows with rows times labels.
             reserve = 1 + to_check * float_seconds + start * (2e-4 + 1.2e-5 * len(problem.labels))
             spare = (
                 math.inf
@@ -127,11 +127,9 @@ class Embedding(NeuralLearner[EmbeddingSettings]):
             yield train[start : start + _TEXTS_AT_ONCE]
 
     def _fit_head(self, vectors: Floats, held_out: Floats, problem: Problem) -> tuple[float, LinearHead]:
-        """From the strongest penalty to the weakest, until validation turns worse."""
-        targets, weights = (
-            problem.targets[: len(vectors)],
-            problem.example_weights(self.settings.class_weights)[: len(vectors)],
-        )
+        """Weaken the penalty step by step, until the validation loss gets worse."""
+        targets = problem.targets[: len(vectors)]
+        weights = problem.example_weights(self.settings.class_weights)[: len(vectors)]
         chosen = self.settings.c or (None if len(held_out) else _USUAL_C)
         # A given c is reached along the same path, so that a replay ends on the same weights.
         cs = _CANDIDATES if chosen is None else (*(c for c in _CANDIDATES if c < chosen), chosen)

@@ -1,4 +1,4 @@
-"""`bert`: an encoder fine-tuned under a linear head."""
+"""The `bert` model fine-tunes an encoder under a linear head."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from textverdict.models.neural.encoder.defaults import (
     EncoderSize,
     encoder_to_fine_tune,
     has_long_texts,
-    rows_within_reach,
+    rows_worth_tokenising,
 )
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.neural.encoder.network import (
@@ -82,13 +82,13 @@ class Bert(NeuralLearner[BertSettings]):
 
     def plan(self, problem: Problem, context: Context) -> BertSettings:
         settings, examples = self.settings, problem.train.examples
-        # Long texts fill the cores in any batch, and a budget covers few of them: more steps come free.
+        # Long texts keep the cores busy even in a small batch, which gives more steps in the same time.
         batch_size = settings.batch_size or (16 if examples < _SMALL_DATA or has_long_texts(problem) else 32)
         usual = 5 if len(problem.labels) > _MANY_LABELS and not problem.multilabel else 3
         epochs = settings.epochs or min(
             max(usual, math.ceil(STEPS_TO_SETTLE * batch_size / examples)), _MOST_EPOCHS
         )
-        # Where data is plentiful, a larger encoder for fewer passes is the better buy.
+        # Where data is plentiful, a larger encoder for fewer passes scores better.
         enough = epochs if settings.epochs or examples < 10 * _SMALL_DATA else 1.5
         encoder = settings.encoder or encoder_to_fine_tune(problem, context, enough, settings.max_pieces)
         files = require_encoder(encoder)
@@ -96,7 +96,9 @@ class Bert(NeuralLearner[BertSettings]):
         # Given steps are a replay, which must draw from the same rows whatever the budget.
         if not settings.rows and not settings.steps:
             size = EncoderSize(encoder, *depth_and_width(files))
-            settings = replace(settings, rows=rows_within_reach(problem, context, size, settings.max_pieces))
+            settings = replace(
+                settings, rows=rows_worth_tokenising(problem, context, size, settings.max_pieces)
+            )
         return replace(settings, encoder=encoder, epochs=epochs, batch_size=batch_size, pooling=pooling)
 
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
@@ -120,7 +122,7 @@ class Bert(NeuralLearner[BertSettings]):
             network = self._network(encoder, problem).to(machine.device)
 
             size = EncoderSize(files.name, encoder.depth, encoder.width)
-            scoring = size.scoring_seconds(float(np.mean([len(text) for text in train])), machine.threads)
+            scoring = size.mean_scoring_seconds(train, machine.threads)
             checked = (
                 (validation + train)[: texts_to_check(problem, context, scoring)]
                 if settings.int8 is None

@@ -7,12 +7,12 @@ from textverdict.models.neural.aspects.layers import Recurrent
 
 
 @pytest.mark.parametrize("training", [True, False])
-@pytest.mark.parametrize(("both_ways", "layers", "batch"), [(False, 1, 1), (True, 1, 21), (True, 3, 45)])
-def test_the_cpus_recurrence_equals_torchs_packed_one(both_ways, layers, batch, training):
+@pytest.mark.parametrize(("bidirectional", "layers", "batch"), [(False, 1, 1), (True, 1, 21), (True, 3, 45)])
+def test_the_cpus_recurrence_equals_torchs_packed_one(bidirectional, layers, batch, training):
     torch.manual_seed(0)
-    network = Recurrent(5, 4, both_ways=both_ways, layers=layers).train(training)
+    network = Recurrent(5, 4, bidirectional=bidirectional, layers=layers).train(training)
     lengths, states = torch.randint(1, 12, (batch,)), torch.randn(batch, 13, 5, requires_grad=True)
-    slopes = torch.randn(batch, 13, 4 * (1 + both_ways))
+    slopes = torch.randn(batch, 13, 4 * (1 + bidirectional))
 
     def with_gradients(outputs):
         return outputs, torch.autograd.grad((outputs * slopes).sum(), [states, *network.parameters()])

@@ -1,4 +1,4 @@
-"""What an aspect network is given: its parts, and aspects in their sentences."""
+"""An aspect network is built from `NetworkParts`, and reads batches of aspects in their sentences."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -22,12 +22,12 @@ _TOKENS_PER_WORD = 12
 
 @dataclass(frozen=True)
 class NetworkParts:
-    """What an architecture is built from. Its settings' base classes say which parts it gets."""
+    """A network is built from these parts. The base classes of its settings decide which it gets."""
 
     labels: int
     vector_width: int = 0
     pretrained: Encoder | None = None
-    # The parts of speech and arc labels of the training parses, as each pipeline has its own.
+    # Each pipeline has its own parts of speech and arc labels, so these come from the training parses.
     tags: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
 
@@ -52,7 +52,7 @@ class AspectExample:
 
 @dataclass(frozen=True)
 class Preprocessor:
-    """`limit` is in tokens, with all that a pair input adds, or without an encoder in words."""
+    """This turns items into examples of at most `limit` tokens as a pair, or words if there is no encoder."""
 
     limit: int
     tokenizer: EncoderTokenizer | None = None
@@ -62,7 +62,7 @@ class Preprocessor:
     def examples(
         self, items: Sequence[Item], parses: dict[tuple[str, ...], Parse] | None = None
     ) -> list[AspectExample]:
-        """`parses` remembers sentences from one call to the next."""
+        """Make one example per aspect. `parses` caches the parses from one call to the next."""
         cropped = [self._crop(item.text, aspect) for item in items for aspect in item.aspects or ()]
         parses = {} if parses is None else parses
         if self.parser:
@@ -79,7 +79,7 @@ class Preprocessor:
         return [word.lower() for word in words] if self.lowercase else words
 
     def _crop(self, text: str, aspect: Aspect) -> AspectExample:
-        """Whole words go, the farthest from the aspect first, until the input fits."""
+        """Drop whole words, starting with the farthest from the aspect, until the input fits."""
         spans, start, end = words_around(text, aspect.start, aspect.end, self.limit)
         words = [text[left:right].encode("utf-8", "replace").decode() for left, right in spans]
         tokens: list[list[int]] = []
@@ -105,7 +105,7 @@ class Preprocessor:
 
 
 class AspectBatch:
-    """Tensors over examples padded to their longest, each made when a network first asks for it."""
+    """A batch pads its examples to the longest, and makes each tensor when a network first needs it."""
 
     def __init__(
         self,
@@ -120,7 +120,7 @@ class AspectBatch:
         self.starts = torch.tensor([example.start for example in examples], device=device)
         self.ends = torch.tensor([example.end for example in examples], device=device)
         self.positions = torch.arange(max(len(example.words) for example in examples), device=device)
-        # Both (batch, words).
+        # Both masks have the shape (batch, words).
         self.is_word = self.positions < self.lengths[:, None]
         self.is_aspect = (self.positions >= self.starts[:, None]) & (self.positions < self.ends[:, None])
 
@@ -134,7 +134,7 @@ class AspectBatch:
 
     @cached_property
     def word_vectors(self) -> Tensor:
-        """(batch, words, width)"""
+        """Return the sentences' word vectors, in the shape (batch, words, width)."""
         assert self._vectors is not None, "this network's settings name no word vectors"
         return self.padded(self._vectors.lookup(example.words) for example in self.examples)
 
@@ -144,14 +144,14 @@ class AspectBatch:
 
     @cached_property
     def aspect_vectors(self) -> Tensor:
-        """(batch, aspect words, width)"""
+        """Return the aspects' word vectors, in the shape (batch, aspect words, width)."""
         return self.padded(
             vectors[e.start : e.end] for vectors, e in zip(self.word_vectors, self.examples, strict=True)
         )
 
     @cached_property
     def offsets(self) -> Tensor:
-        """(batch, words): negative before the aspect, 0 inside it, positive after it."""
+        """Return each word's signed distance from the aspect, in the shape (batch, words)."""
         before, after = self.positions - self.starts[:, None], self.positions - self.ends[:, None] + 1
         return before.clamp(max=0) + after.clamp(min=0)
 
@@ -163,7 +163,7 @@ class AspectBatch:
 
     @cached_property
     def adjacency(self) -> Tensor:
-        """(batch, words, words): 1 for a word and itself, and for the two ends of an arc."""
+        """Return the undirected parse graph with self-loops, in the shape (batch, words, words)."""
         is_head = (
             self.padded(parse.heads for parse in self.parses)[:, :, None] == self.positions
         ) & self.is_word[:, :, None]
@@ -171,7 +171,7 @@ class AspectBatch:
 
     @cached_property
     def pairs(self) -> list[Tokens]:
-        """The sentence, then the aspect."""
+        """Return encoder inputs that hold the sentence and then the aspect."""
         return [
             self.tokenizer.pair(list(chain(*e.tokens)), list(chain(*e.tokens[e.start : e.end])))
             for e in self.examples
@@ -179,34 +179,34 @@ class AspectBatch:
 
     @cached_property
     def sentences(self) -> list[Tokens]:
-        """The sentence alone. Its tokens stand where they do in the pair."""
+        """Return encoder inputs that hold only the sentence, at the same positions as in the pair."""
         return [self.tokenizer.single(list(chain(*e.tokens))) for e in self.examples]
 
     @cached_property
     def aspects(self) -> list[Tokens]:
-        """The aspect alone."""
+        """Return encoder inputs that hold only the aspect."""
         return [self.tokenizer.single(list(chain(*e.tokens[e.start : e.end]))) for e in self.examples]
 
     @cached_property
     def token_places(self) -> Tensor:
-        """(batch, tokens): where the sentence's own tokens stand in the encoder's input."""
+        """Return the positions of the sentence's tokens in the input, in the shape (batch, tokens)."""
         opening = len(self.tokenizer.opening)
         return self.padded(torch.arange(len(example)) + opening for example in self.examples)
 
     @cached_property
     def word_tokens(self) -> Tensor:
-        """(batch, words, tokens): whether the word holds that one of `token_places`."""
-        # Counted from 1, so that padding belongs to no word.
+        """Return a (batch, words, tokens) mask of the tokens that belong to each word."""
+        # Words are counted from 1, so that padding belongs to no word.
         owners = self.padded([n for n, ids in enumerate(e.tokens, 1) for _ in ids] for e in self.examples)
         return owners[:, None, :] == self.positions[:, None] + 1
 
     @cached_property
     def is_aspect_token(self) -> Tensor:
-        """(batch, tokens)"""
+        """Return a (batch, tokens) mask of the aspect's tokens."""
         return (self.word_tokens & self.is_aspect[:, :, None]).any(1)
 
     @cached_property
     def first_tokens(self) -> Tensor:
-        """(batch, words): where each word starts in the encoder's input."""
+        """Return the position of each word's first token in the input, in the shape (batch, words)."""
         opening = len(self.tokenizer.opening)
         return self.padded(list(accumulate(map(len, e.tokens[:-1]), initial=opening)) for e in self.examples)

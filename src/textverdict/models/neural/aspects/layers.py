@@ -1,4 +1,4 @@
-"""Layers that several aspect networks use. Padding takes no part in any of them."""
+"""Several aspect networks share these layers. Padding affects none of them."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal
@@ -14,14 +14,14 @@ _LSTM_WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
 class Recurrent(nn.Module):
-    """An LSTM that stops at each sequence's own end."""
+    """This LSTM stops at the end of each sequence."""
 
-    def __init__(self, inputs: int, units: int, *, both_ways: bool, layers: int = 1) -> None:
+    def __init__(self, inputs: int, units: int, *, bidirectional: bool, layers: int = 1) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(inputs, units, layers, batch_first=True, bidirectional=both_ways)
+        self.lstm = nn.LSTM(inputs, units, layers, batch_first=True, bidirectional=bidirectional)
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
-        """(batch, n, inputs) to (batch, n, units per direction), zero past each length."""
+        """Map (batch, n, inputs) to (batch, n, directions * units), with zeros past each length."""
         # In bfloat16 a recurrence gathers rounding error step by step, and is too small to gain speed.
         with torch.autocast(states.device.type, enabled=False):
             return (self._in_groups if states.is_cpu else self._packed)(states.float(), lengths)
@@ -31,7 +31,7 @@ class Recurrent(nn.Module):
         return pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=states.shape[1])[0]
 
     def _in_groups(self, states: Tensor, lengths: Tensor) -> Tensor:
-        """On a CPU only padded sequences have a fused kernel, and like lengths need little padding."""
+        """Run groups of similar length, because a CPU has a fused kernel only for padded sequences."""
         outputs = states.new_zeros(*states.shape[:2], self.lstm.hidden_size * (1 + self.lstm.bidirectional))
         for group in lengths.argsort(stable=True).tensor_split(-(-len(lengths) // _SEQUENCES_PER_GROUP)):
             longest = int(lengths[group].max())
@@ -39,20 +39,20 @@ class Recurrent(nn.Module):
         return outputs
 
     def _padded(self, states: Tensor, lengths: Tensor) -> Tensor:
-        is_word, places = length_mask(lengths), torch.arange(states.shape[1])
+        is_word, positions = length_mask(lengths), torch.arange(states.shape[1])
         # Each sequence is reversed within its own length, so that in both directions its padding comes last.
         backwards = (
             torch.arange(len(states))[:, None],
-            torch.where(is_word, lengths[:, None] - 1 - places, places),
+            torch.where(is_word, lengths[:, None] - 1 - positions, positions),
         )
         for layer in range(self.lstm.num_layers):
-            directions = [self._one_way(states, f"l{layer}")]
+            directions = [self._one_direction(states, f"l{layer}")]
             if self.lstm.bidirectional:
-                directions.append(self._one_way(states[backwards], f"l{layer}_reverse")[backwards])
+                directions.append(self._one_direction(states[backwards], f"l{layer}_reverse")[backwards])
             states = torch.cat(directions, 2)
         return states * is_word[:, :, None]
 
-    def _one_way(self, states: Tensor, suffix: str) -> Tensor:
+    def _one_direction(self, states: Tensor, suffix: str) -> Tensor:
         weights = [getattr(self.lstm, f"{name}_{suffix}") for name in _LSTM_WEIGHTS]
         start = states.new_zeros(1, len(states), self.lstm.hidden_size)
         return torch.lstm(
@@ -68,8 +68,8 @@ class Recurrent(nn.Module):
         )[0]
 
 
-class Attend(nn.Module):
-    """Att(keys, queries) of ABSA-PyTorch, in which the projected keys double as the values.
+class ProjectedAttention(nn.Module):
+    """This is ABSA-PyTorch's Att(keys, queries), in which the projected keys are also the values.
 
     A score is additive, tanh(v . [k; q]), or bilinear, q B k. The heads share v or B.
     """
@@ -92,8 +92,8 @@ class Attend(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, keys: Tensor, is_key: Tensor, queries: Tensor) -> Tensor:
-        """(batch, n, width), (batch, n) and (batch, m, width), to (batch, m, outputs)."""
-        # Both (batch, heads, n or m, head width).
+        """Map (batch, n, width) keys and (batch, m, width) queries to (batch, m, outputs)."""
+        # Both become (batch, heads, n or m, head width).
         keys = self.key(keys).unflatten(2, (self._heads, -1)).transpose(1, 2)
         queries = self.query(queries).unflatten(2, (self._heads, -1)).transpose(1, 2)
         if self._additive:
@@ -108,7 +108,10 @@ class Attend(nn.Module):
 
 
 class GraphConvolution(nn.Module):
-    """Conv(X)(i) = relu(sum over j of A(i, j) X(j) W / (degree(i) + 1) + b). CDT divides b too."""
+    """This computes Conv(X)(i) = relu(sum over j of A(i, j) X(j) W / (degree(i) + 1) + b).
+
+    With `divide_bias`, b is divided too, as in CDT.
+    """
 
     def __init__(self, inputs: int, outputs: int, *, divide_bias: bool = False) -> None:
         super().__init__()
@@ -116,7 +119,7 @@ class GraphConvolution(nn.Module):
         self._divide_bias = divide_bias
 
     def forward(self, states: Tensor, graph: Tensor) -> Tensor:
-        """(batch, n, inputs) and (batch, n, n), to (batch, n, outputs)."""
+        """Map (batch, n, inputs) states and a (batch, n, n) graph to (batch, n, outputs)."""
         neighbours, divisor = graph @ states, graph.sum(2, keepdim=True) + 1
         if self._divide_bias:
             return torch.relu(self.transform(neighbours) / divisor)
@@ -124,7 +127,7 @@ class GraphConvolution(nn.Module):
 
 
 class Highway(nn.Module):
-    """g relu(Lin x) + (1 - g) x, with the gate g = sigmoid(Lin x)."""
+    """A highway layer computes g relu(Lin x) + (1 - g) x, with the gate g = sigmoid(Lin x)."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -136,7 +139,7 @@ class Highway(nn.Module):
 
 
 class NamedEmbedding(nn.Embedding):
-    """A learnt vector for each name, such as a part of speech. Row 0 stands for every other name."""
+    """This learns a vector for each name, such as a part of speech. Unknown names share row 0."""
 
     def __init__(self, names: Sequence[str], width: int) -> None:
         super().__init__(len(names) + 1, width)
@@ -147,37 +150,37 @@ class NamedEmbedding(nn.Embedding):
 
 
 def length_mask(lengths: Tensor) -> Tensor:
-    """(batch,) to (batch, longest): true up to each length."""
+    """Return a (batch, longest) mask that is true up to each length."""
     return torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
 
 
 def last_states(states: Tensor, lengths: Tensor) -> Tensor:
-    """(batch, n, width) and (batch,), to (batch, width)."""
+    """Take each sequence's last state, mapping (batch, n, width) to (batch, width)."""
     return states[torch.arange(len(states), device=states.device), lengths - 1]
 
 
 def masked_softmax(scores: Tensor, mask: Tensor, dim: int = -1) -> Tensor:
-    """`mask` broadcasts against `scores`, and must leave something along `dim`."""
+    """Take a softmax where `mask` is true. It must broadcast, and leave something along `dim`."""
     return scores.masked_fill(~mask, -torch.inf).softmax(dim)
 
 
 def weighted_sum(states: Tensor, weights: Tensor) -> Tensor:
-    """(batch, n, width) and (batch, n), to (batch, width). A mask serves as weights."""
+    """Sum (batch, n, width) states under (batch, n) weights, or a mask, to give (batch, width)."""
     return (states * weights[:, :, None]).sum(1)
 
 
 def dot_attention(states: Tensor, mask: Tensor, query: Tensor) -> Tensor:
-    """The mean of `states` under softmax(query . state). `query` and the result are (batch, width)."""
+    """Average `states` under softmax(query . state). `query` and the result are (batch, width)."""
     return weighted_sum(states, masked_softmax((states * query[:, None]).sum(2), mask))
 
 
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
-    """(batch, n, width) and (batch, n), to (batch, width)."""
-    return (states * mask[:, :, None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+    """Average (batch, n, width) states where the (batch, n) mask is true, to give (batch, width)."""
+    return weighted_sum(states, mask) / mask.sum(1, keepdim=True).clamp(min=1)
 
 
 def initialise(*modules: nn.Module) -> None:
-    """The papers' standard start: Xavier-uniform matrices, and k-vectors uniform within 1/sqrt(k)."""
+    """Initialise as the papers do: matrices are Xavier-uniform, and k-vectors uniform within 1/sqrt(k)."""
     for weights in (weights for module in modules for weights in module.parameters()):
         if weights.ndim > 1:
             nn.init.xavier_uniform_(weights)

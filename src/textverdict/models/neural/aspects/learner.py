@@ -1,11 +1,10 @@
-"""Training any aspect network. An architecture gives only its settings and its layers."""
+"""`AspectLearner` trains any aspect network, so an architecture defines only its settings and layers."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -43,7 +42,7 @@ _EPOCHS_TO_TRAIN_WELL = 4
 
 
 class AspectLearner(NeuralLearner[S]):
-    # Built as network_type(settings, parts); maps an AspectBatch to logits.
+    # The network is built as network_type(settings, parts), and maps an AspectBatch to logits.
     network_type: ClassVar[type[nn.Module]]
     base_encoder_rate: ClassVar[float] = 2e-5
 
@@ -103,7 +102,7 @@ class AspectLearner(NeuralLearner[S]):
         notes = (f"{cut:,} training texts were cropped around their aspects.",) if cut else None
         config = {
             "network": self.name,
-            # Every setting, so that a later change of default leaves this model as it is.
+            # Every setting is stored, so that a later change of default leaves this model as it is.
             "settings": asdict(outcome.recipe),
             "labels": len(problem.labels),
             "unknown_piece": tokenizer.unknown if tokenizer else None,
@@ -157,9 +156,7 @@ class AspectLearner(NeuralLearner[S]):
         inputs = AspectBatch(train + validation, tokenizer, None, torch.device("cpu")).pairs
         tokenizer.warn_if_foreign(inputs, files.name)
         size = EncoderSize(files.name, encoder.depth, encoder.width)
-        scoring = (
-            size.scoring_seconds(float(np.mean([len(pair) for pair in inputs])), machine.threads) + 0.003
-        )
+        scoring = size.mean_scoring_seconds(inputs, machine.threads) + 0.003
         reserve = TimeReserve(size.saving_seconds / 4 + 2.5, scoring)
         with encoder.training_only(token for pair in inputs for token in pair.ids):
             return train_network(

@@ -1,4 +1,4 @@
-"""Parses of training sentences, kept on disk between runs."""
+"""Parses of training sentences are cached on disk between runs."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class CachedParser(Parser):
-    """Sentences are stored only as hashes. A cache that fails costs time, and changes no result."""
+    """This parser stores sentences only as hashes. A broken cache costs time, and changes no result."""
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Parse]:
         if self.version == NO_PARSER or not sentences:
@@ -48,7 +48,7 @@ def _fetch(path: Path, keys: Sequence[bytes]) -> dict[bytes, Parse]:
                 if row and isinstance(row[0], bytes) and _digest(key + row[0]) == row[1]:
                     found[key] = Parse(*json.loads(row[0]))
     except sqlite3.Error as error:
-        _give_up(path, error)
+        _discard(path, error)
     return found
 
 
@@ -62,11 +62,11 @@ def _store(path: Path, parses: Mapping[bytes, Parse]) -> None:
                 ((key, value, _digest(key + value)) for key, value in values),
             )
     except sqlite3.Error as error:
-        _give_up(path, error)
+        _discard(path, error)
 
 
-def _give_up(path: Path, error: sqlite3.Error) -> None:
-    """A file that another run has locked is left alone. Any other goes, to be built again."""
+def _discard(path: Path, error: sqlite3.Error) -> None:
+    """Delete a broken cache so that it is rebuilt, unless another run has merely locked it."""
     log.debug("The parse cache %s cannot be used: %s", path, error)
     if "locked" not in str(error):
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""An aspect network with all that it needs around it: running it, saving it and loading it."""
+"""This module runs, saves and loads an aspect network with its tokenizer, vectors and parser."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +30,7 @@ _WEIGHTS, _PARSER = "network.safetensors", "parser"
 
 
 class BatchingNetwork(nn.Module):
-    """An architecture as the loop calls it: on a list of examples."""
+    """This wrapper lets the training loop call an aspect network on a list of examples."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ def preprocessor_for(
 
 
 def _own_weights(network: nn.Module) -> dict[str, Tensor]:
-    """All but the encoder's, which has a folder of its own."""
+    """Return all weights except the encoder's, which are saved in their own folder."""
     prefixes = tuple(f"{name}." for name, module in network.named_modules() if isinstance(module, Encoder))
     return {name: weights for name, weights in network.state_dict().items() if not name.startswith(prefixes)}
 
@@ -119,7 +119,7 @@ class AspectScorer:
         return Output(logits, np.array([example.truncated for example in examples], dtype=bool))
 
     def rewiring(self, item: Item) -> Rewiring | None:
-        """Of the item's first aspect, where the network changes its parse."""
+        """Show how the network changes the parse for the item's first aspect, if it changes parses."""
         network: Any = self._runner.network.eval()
         if not hasattr(network, "rewiring"):
             return None

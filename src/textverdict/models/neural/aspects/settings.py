@@ -1,4 +1,4 @@
-"""Settings that aspect networks share. The ones that a network inherits say which parts it is given."""
+"""Aspect networks share these settings. A network's base classes decide which parts it is given."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -35,7 +35,7 @@ class WithParser(Settings):
 
 @dataclass(frozen=True)
 class PlainAdam(AspectRecipe):
-    """Adam at a constant rate, with no decay and no clipping."""
+    """This recipe uses Adam at a constant rate, with no decay and no clipping."""
 
     optimiser: Literal["adamw", "adam", "adamax"] = "adam"
     schedule: Literal["linear", "constant"] = "constant"
@@ -45,7 +45,7 @@ class PlainAdam(AspectRecipe):
 
 @dataclass(frozen=True)
 class RecipeG(PlainAdam):
-    """ABSA-PyTorch's recipe for networks on GloVe."""
+    """This is ABSA-PyTorch's recipe for networks on GloVe vectors."""
 
     epochs: int | None = 20
     batch_size: int | None = 64
@@ -56,12 +56,12 @@ class RecipeG(PlainAdam):
 
 @dataclass(frozen=True)
 class RecipeB(RecipeG, EncoderRecipe):
-    """ABSA-PyTorch's recipe for networks on BERT."""
+    """This is ABSA-PyTorch's recipe for networks on BERT."""
 
     batch_size: int | None = 16
     rate: float = 2e-5
 
 
 def reads_an_encoder(settings: AspectRecipe) -> bool:
-    """To fine-tune it, or only for its word vectors."""
+    """Tell whether the network needs an encoder, to fine-tune it or only for its word vectors."""
     return isinstance(settings, EncoderRecipe) or getattr(settings, "word_vectors", None) == FROM_ENCODER

@@ -1,4 +1,4 @@
-"""Frozen word vectors: from an encoder's input embeddings, a spaCy pipeline, or a text file."""
+"""Frozen word vectors come from an encoder's input embeddings, a spaCy pipeline or a text file."""
 
 import gzip
 import json
@@ -20,23 +20,23 @@ from textverdict.runtime.tokens import EncoderTokenizer
 
 FROM_ENCODER = "encoder"
 _TABLE, _WORDS = "word-vectors.safetensors", "words.json"
-# Beside the training words. Files list their commonest words first.
+# This many words are kept besides the training words. Files list their commonest words first.
 _COMMON_WORDS_KEPT = 50_000
-# Near that of GloVe's entries, which the networks' recipes were made for.
-_SPREAD = 0.4
+# This is near the standard deviation of GloVe's entries, which the networks' recipes were made for.
+_DEVIATION = 0.4
 
 
 class WordVectors(Protocol):
     table: Floats  # (tokens or words, width), in float16
 
     def lookup(self, words: Sequence[str]) -> Floats:
-        """(words, width)"""
+        """Return an array of the shape (words, width)."""
 
     def save(self, folder: Path) -> None: ...
 
 
 class TokenVectors:
-    """A word is the mean of its tokens, so every word has a vector."""
+    """A word's vector is the mean of its tokens' vectors, so every word has one."""
 
     def __init__(self, table: Floats, tokenizer: EncoderTokenizer) -> None:
         self.table, self._tokenizer = table, tokenizer
@@ -45,7 +45,7 @@ class TokenVectors:
     def of(cls, encoder: Encoder, tokenizer: EncoderTokenizer) -> "TokenVectors":
         table = encoder.model.get_input_embeddings().weight.detach().cpu().numpy()
         centred = table - table.mean(axis=0)
-        return cls((centred * (_SPREAD / centred.std())).astype(np.float16), tokenizer)
+        return cls((centred * (_DEVIATION / centred.std())).astype(np.float16), tokenizer)
 
     def lookup(self, words: Sequence[str]) -> Floats:
         tokens = self._tokenizer.words(words)
@@ -58,7 +58,7 @@ class TokenVectors:
 
 
 class ListedVectors:
-    """A word that is not listed gets the last row: zeros."""
+    """Each listed word has its own row. Any other word gets the last row, which is zero."""
 
     def __init__(self, table: Floats, words: Sequence[str]) -> None:
         self.table, self._rows = table, {word: row for row, word in enumerate(words)}
@@ -105,7 +105,7 @@ def _file_entries(source: str, wanted: Collection[str]) -> Iterator[tuple[str, F
             width = int(size[1])  # word2vec and fastText open with the table's size.
         elif line.strip() and (number <= _COMMON_WORDS_KEPT or line.partition(" ")[0] in wanted):
             width = width or _count_final_numbers(line)
-            # From the right, as a few of GloVe's words hold spaces.
+            # A few of GloVe's words hold spaces, so the line is split from the right.
             word, *values = line.rstrip().rsplit(" ", width)
             try:
                 vector = np.array(values, dtype=np.float64).reshape(max(width, 1))
@@ -130,7 +130,7 @@ def _lines(source: str) -> Iterator[str]:
 
 
 def _count_final_numbers(line: str) -> int:
-    """The first part is the word, even where it is a number."""
+    """Count the numbers that end a line. Its first field is the word, even if that is a number."""
     parts = line.rstrip().split(" ")[1:]
     for count, part in enumerate(reversed(parts)):
         try:

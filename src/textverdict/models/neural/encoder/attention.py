@@ -1,7 +1,8 @@
-"""Self-attention over a packed batch: the one place that sees the borders between texts.
+"""Self-attention is the only step of a packed batch that sees the borders between texts.
 
-Queries, keys and values are (tokens, heads, head width), and so is the result. On request there are
-also the weights, averaged over heads and after their dropout: (texts, longest, longest).
+Queries, keys, values and results have the shape (tokens, heads, head width). With `with_weights`, the
+attention weights are returned too, after dropout and averaged over heads, in the shape (texts, longest,
+longest).
 """
 
 from collections.abc import Sequence
@@ -17,25 +18,27 @@ from textverdict.models.neural.encoder.dropout import dropout, dropout_mask
 
 class Attention(Protocol):
     def __call__(
-        self, query: Tensor, key: Tensor, value: Tensor, rate: float, weigh: bool
+        self, query: Tensor, key: Tensor, value: Tensor, rate: float, with_weights: bool
     ) -> tuple[Tensor, Tensor | None]: ...
 
 
-def attend_to_all(query: Tensor, key: Tensor, value: Tensor, rate: float, weigh: bool) -> tuple[Tensor, None]:
-    """For one text, as the exported model runs it."""
+def attend_to_all(
+    query: Tensor, key: Tensor, value: Tensor, rate: float, with_weights: bool
+) -> tuple[Tensor, None]:
+    """Attend within a single text, as the exported model does."""
     scores = query.transpose(0, 1) @ key.permute(1, 2, 0) * int(query.shape[2]) ** -0.5
     return (scores.softmax(-1) @ value.transpose(0, 1)).transpose(0, 1), None
 
 
-class TextByText:
-    """For a CPU, where arithmetic costs more than calls do. Neighbours of one length share a call."""
+class PerTextAttention:
+    """On a CPU padding costs more than calls do, so only adjacent texts of one length share a call."""
 
     def __init__(self, lengths: Sequence[int]) -> None:
         self._runs = [(len(list(run)), length) for length, run in groupby(lengths)]
         self._longest = max(lengths)
 
     def __call__(
-        self, query: Tensor, key: Tensor, value: Tensor, rate: float, weigh: bool
+        self, query: Tensor, key: Tensor, value: Tensor, rate: float, with_weights: bool
     ) -> tuple[Tensor, Tensor | None]:
         heads, width = query.shape[1:]
         sizes = [count * length for count, length in self._runs]
@@ -51,15 +54,15 @@ class TextByText:
             results.append(
                 torch.bmm(weights, v).view(count, heads, length, width).transpose(1, 2).flatten(0, 1)
             )
-            if weigh:
+            if with_weights:
                 spare = self._longest - length
                 mean = weights.detach().view(count, heads, length, length).float().mean(1)
                 means.append(functional.pad(mean, (0, spare, 0, spare)))
-        return torch.cat(results), torch.cat(means) if weigh else None
+        return torch.cat(results), torch.cat(means) if with_weights else None
 
 
-class AllAtOnce:
-    """For a GPU: one fused call. The batch is padded for this step alone."""
+class FusedAttention:
+    """On a GPU one fused call is fastest, so the batch is padded for this step alone."""
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         sizes = torch.tensor(lengths)
@@ -70,14 +73,13 @@ class AllAtOnce:
         self._real = real.to(device)
 
     def __call__(
-        self, query: Tensor, key: Tensor, value: Tensor, rate: float, weigh: bool
+        self, query: Tensor, key: Tensor, value: Tensor, rate: float, with_weights: bool
     ) -> tuple[Tensor, Tensor | None]:
-        q, k, v = (
-            x[self._sources].transpose(1, 2) for x in (query, key, value)
-        )  # (texts, heads, longest, width)
+        # Each has the shape (texts, heads, longest, width).
+        q, k, v = (x[self._sources].transpose(1, 2) for x in (query, key, value))
         visible = self._real[:, None, None, :]
         mean = None
-        if weigh:  # Fused kernels return no weights.
+        if with_weights:  # Fused kernels return no weights.
             scores = (q @ k.transpose(2, 3) * q.shape[3] ** -0.5).masked_fill(~visible, -torch.inf)
             weights = dropout(scores.softmax(-1), rate, True)
             result, mean = weights @ v, weights.detach().float().mean(1) * self._real[:, :, None]

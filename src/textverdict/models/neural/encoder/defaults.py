@@ -1,6 +1,6 @@
-"""Which encoder to use where the user names none: by language, text length and the time at hand."""
+"""The default encoder is chosen by the language, the length of the texts and the time available."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from textverdict.data.examples import example_rows
 from textverdict.models.contract import Context, Problem
 from textverdict.models.neural.machine import Machine
 
-# The share of the plain product rate that a whole pass reaches, on the cautious side.
+# A whole forward pass reaches at least this share of a plain matrix product's speed.
 _EFFICIENCY = 0.65
 _LONG_TEXT_TOKENS = 128
 _ROWS_ALWAYS_READ = 10_000
@@ -23,13 +23,16 @@ class EncoderSize:
     width: int
 
     def forward_seconds(self, tokens: float, machine: Machine) -> float:
-        """For one text: twelve weights per squared width in each layer, and attention over its tokens."""
+        """Estimate one text's forward pass. A layer has 12 * width**2 weights, and attention adds to that."""
         operations = 2 * self.depth * tokens * (12 * self.width**2 + 2 * tokens * self.width)
         return operations / (machine.product_rate() * _EFFICIENCY * (0.6 if machine.bfloat16 else 1))
 
     def scoring_seconds(self, tokens: float, threads: int) -> float:
-        """Saved models run in float32 or better, and most of them on the CPU."""
+        """Estimate the time that a saved model takes for one text, in float32 on the CPU."""
         return self.forward_seconds(tokens, Machine(torch.device("cpu"), False, threads))
+
+    def mean_scoring_seconds(self, inputs: Sequence[Sized], threads: int) -> float:
+        return self.scoring_seconds(float(np.mean([len(tokens) for tokens in inputs])), threads)
 
     @property
     def saving_seconds(self) -> float:
@@ -39,7 +42,7 @@ class EncoderSize:
 _MINILM = EncoderSize("sentence-transformers/all-MiniLM-L6-v2", 6, 384)
 _E5_SMALL = EncoderSize("intfloat/e5-small-v2", 12, 384)
 _MULTILINGUAL_MINILM = EncoderSize("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384)
-# Smallest first.
+# Each list starts with the smallest encoder.
 _ENGLISH = (_MINILM, _E5_SMALL, EncoderSize("google-bert/bert-base-uncased", 12, 768))
 # A tagger gains from seeing capitals.
 _ENGLISH_TAGGERS = (*_ENGLISH[:-1], EncoderSize("FacebookAI/roberta-base", 12, 768))
@@ -48,19 +51,19 @@ _OTHER = (_MULTILINGUAL_MINILM, EncoderSize("google-bert/bert-base-multilingual-
 
 
 def guess_tokens(problem: Problem, limit: int) -> float:
-    """The mean length of an input, before there is a tokenizer to ask."""
+    """Estimate the mean number of tokens in an input, before a tokenizer is loaded."""
     characters = np.array([len(text) for text in problem.train.texts])[example_rows(problem.train)]
     per_token = 3.8 if problem.language.spaced else 1.1
     return float(np.minimum(characters / per_token + 4, limit).mean())
 
 
 def has_long_texts(problem: Problem) -> bool:
-    """Such texts are not for MiniLM, which learnt from sentences where E5 learnt from passages."""
+    """Tell whether the texts suit E5, trained on passages, better than MiniLM, trained on sentences."""
     return guess_tokens(problem, 512) > _LONG_TEXT_TOKENS
 
 
-def rows_within_reach(problem: Problem, context: Context, size: EncoderSize, limit: int) -> int | None:
-    """About three times what the allowance can train on. Tokenising more would only cost time and memory."""
+def rows_worth_tokenising(problem: Problem, context: Context, size: EncoderSize, limit: int) -> int | None:
+    """Return about three times the rows that can be trained on in time, to avoid tokenising more."""
     if not context.time_limit.limited or problem.train.examples <= _ROWS_ALWAYS_READ:
         return None
     forward = size.forward_seconds(guess_tokens(problem, limit), Machine.of(context.hardware))
@@ -76,7 +79,7 @@ def frozen_encoder(problem: Problem) -> str:
 def encoder_to_fine_tune(
     problem: Problem, context: Context, epochs: float, limit: int, *, for_tagging: bool = False
 ) -> str:
-    """The largest that the allowance can train for `epochs`, or else the smallest."""
+    """Choose the largest encoder that can be trained for `epochs` in the time limit, or else the smallest."""
     english: Sequence[EncoderSize] = _ENGLISH_TAGGERS if for_tagging else _ENGLISH
     if problem.train.task != "aspect" and has_long_texts(problem):
         english = [size for size in english if size != _MINILM]

@@ -1,4 +1,4 @@
-"""Dropout with cheap masks."""
+"""This dropout draws its masks faster than torch does on a CPU."""
 
 import math
 
@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 
 def dropout_mask(shape: tuple[int, ...], rate: float, like: Tensor) -> Tensor:
-    """Zeros, and ones scaled to keep the mean.
+    """Return a mask of zeros, and of ones that are scaled to keep the mean.
 
-    On a CPU torch draws a number per entry, on one core. Here each 64 random bits serve four entries.
-    torch's own generator gives the seed, so its state still decides everything.
+    On a CPU torch draws one number per entry, on one core. Here each 64 random bits serve four entries.
+    The seed comes from torch's generator, so torch's random state still decides the result.
     """
     if like.device.type != "cpu":
         return nn.functional.dropout(like.new_ones(shape), rate)

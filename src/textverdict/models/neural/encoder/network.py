@@ -1,4 +1,4 @@
-"""One encoder for every network: tokens in, states out, with no padding in between."""
+"""Every network shares this `Encoder`, which turns tokens into states without padding."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,12 +12,17 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from textverdict.errors import InputError, UnavailableError
-from textverdict.models.neural.encoder.attention import AllAtOnce, Attention, TextByText, attend_to_all
+from textverdict.models.neural.encoder.attention import (
+    Attention,
+    FusedAttention,
+    PerTextAttention,
+    attend_to_all,
+)
 from textverdict.models.neural.encoder.packed import PackedPass, UsedRows, can_pack, first_position
 from textverdict.runtime.hub import EncoderFiles, fetch_encoder
 from textverdict.runtime.tokens import EncoderTokenizer, Tokens
 
-# The direction of the last layer's mean, or its first token through the pretrained pooler, if there is one.
+# "mean" normalises the last layer's mean. "first" passes its first token through the pooler, if there is one.
 Pooling = Literal["mean", "first"]
 FOLDER = "encoder"
 # oneDNN compiles a bfloat16 kernel for each new shape, so batches are filled up to a few sizes.
@@ -26,7 +31,7 @@ _BFLOAT16_STEP = 64
 
 @dataclass(frozen=True)
 class Encoded:
-    """Blocks count from 1. States are packed: (tokens, width)."""
+    """These are an encoder's outputs. States have the shape (tokens, width), and blocks count from 1."""
 
     last: Tensor
     states: dict[int, Tensor]
@@ -34,10 +39,10 @@ class Encoded:
     starts: Tensor  # (texts,): each text's first row
     lengths: list[int]
 
-    def at(self, places: Tensor, block: int | None = None) -> Tensor:
-        """(texts, n) places within each text, to (texts, n, width)."""
+    def at(self, positions: Tensor, block: int | None = None) -> Tensor:
+        """Gather the states at (texts, n) positions within each text, in the shape (texts, n, width)."""
         return nn.functional.embedding(
-            self.starts[:, None] + places, self.last if block is None else self.states[block]
+            self.starts[:, None] + positions, self.last if block is None else self.states[block]
         )
 
 
@@ -64,7 +69,7 @@ class Encoder(nn.Module):
         return cls(model).eval()
 
     def save(self, folder: Path) -> None:
-        """As transformers saves it, so that other tools can use the fine-tuned encoder."""
+        """Save in the format of transformers, so that other tools can use the fine-tuned encoder."""
         self.model.save_pretrained(folder / FOLDER)
 
     def forward(
@@ -73,20 +78,22 @@ class Encoder(nn.Module):
         return self._encode(texts, states_of, attention_of, first_only=False)
 
     def pool(self, texts: Sequence[Tokens], pooling: Pooling) -> Tensor:
-        """(texts, width)"""
+        """Return one vector per text, in the shape (texts, width)."""
         encoded = self._encode(texts, (), (), first_only=pooling == "first")
         if pooling == "first":
             return self.pooler(encoded.last)
         lengths = torch.tensor(encoded.lengths, device=encoded.last.device)
         owners = torch.repeat_interleave(lengths, output_size=len(encoded.last))
-        return _unit_size(encoded.last.new_zeros(len(texts), self.width).index_add(0, owners, encoded.last))
+        return _rms_normalise(
+            encoded.last.new_zeros(len(texts), self.width).index_add(0, owners, encoded.last)
+        )
 
     def pooler(self, first_states: Tensor) -> Tensor:
         dense = getattr(getattr(self.model, "pooler", None), "dense", None)
         return first_states if dense is None else torch.tanh(dense(first_states))
 
     def pool_one(self, ids: Tensor, pooling: Pooling | Literal["none"]) -> Tensor:
-        """(tokens,) to (1, width) or (tokens, width), in operations that a trace holds for any length."""
+        """Encode one text to (1, width) or (tokens, width), in operations that trace for any length."""
         if self._packed is None:
             states = self.model(input_ids=ids[None]).last_hidden_state[0]
         else:
@@ -96,7 +103,7 @@ class Encoder(nn.Module):
                 states = self._packed.block(block, states, attend_to_all, only=only)[0]
         if pooling == "none":
             return cast(Tensor, states)
-        return self.pooler(states[:1]) if pooling == "first" else _unit_size(states.mean(0, keepdim=True))
+        return self.pooler(states[:1]) if pooling == "first" else _rms_normalise(states.mean(0, keepdim=True))
 
     def freeze(self, blocks: int) -> None:
         """Stop training the embeddings and the lowest `blocks` blocks."""
@@ -114,7 +121,7 @@ class Encoder(nn.Module):
 
     @contextmanager
     def training_only(self, ids: Iterable[int]) -> Iterator[None]:
-        """Within the block, the encoder knows no tokens but these."""
+        """Shrink the embedding table to these tokens while the context lasts."""
         if self._packed is None:
             yield
             return
@@ -134,7 +141,7 @@ class Encoder(nn.Module):
         attention_of: Collection[int],
         first_only: bool,
     ) -> Encoded:
-        """With `first_only`, `last` has just each text's first token."""
+        """Run the encoder. With `first_only`, `last` holds only each text's first token."""
         device = self.model.device
         lengths = [len(text) for text in texts]
         sizes = torch.tensor(lengths, device=device)
@@ -148,7 +155,7 @@ class Encoder(nn.Module):
             texts = [*texts, Tokens([0] * min(-real % _BFLOAT16_STEP, self.reach))]
         all_lengths = [len(text) for text in texts]
         attention: Attention = (
-            TextByText(all_lengths) if device.type == "cpu" else AllAtOnce(all_lengths, device)
+            PerTextAttention(all_lengths) if device.type == "cpu" else FusedAttention(all_lengths, device)
         )
         columns = ((text.ids for text in texts), map(range, all_lengths), map(self._segments, texts))
         hidden = self._packed.embed(
@@ -158,7 +165,7 @@ class Encoder(nn.Module):
         for number, block in enumerate(self._packed.blocks, 1):
             only = starts if first_only and number == self.depth else None
             hidden, mean = self._packed.block(
-                block, hidden, attention, weigh=number in attention_of, only=only
+                block, hidden, attention, with_weights=number in attention_of, only=only
             )
             if number in states_of:
                 states[number] = hidden[:real]
@@ -169,7 +176,7 @@ class Encoder(nn.Module):
     def _padded(
         self, texts: Sequence[Tokens], states_of: Collection[int], attention_of: Collection[int]
     ) -> tuple[Tensor, dict[int, Tensor], dict[int, Tensor]]:
-        """Other architectures take their ordinary forward pass, and their states are packed afterwards."""
+        """Run an architecture that cannot be packed through its own forward pass, and pack the states."""
 
         def padded(rows: Iterable[list[int]], filler: int = 0) -> Tensor:
             return nn.utils.rnn.pad_sequence(list(map(torch.tensor, rows)), True, filler).to(
@@ -193,13 +200,13 @@ class Encoder(nn.Module):
         return [0] * first + [1] * (len(text) - first)
 
 
-def _unit_size(vectors: Tensor) -> Tensor:
-    """Scaled so that the entries' mean square is one."""
+def _rms_normalise(vectors: Tensor) -> Tensor:
+    """Scale each vector so that the mean square of its entries is one."""
     return vectors / (vectors * vectors).mean(1, keepdim=True).sqrt()
 
 
 def require_encoder(name: str) -> EncoderFiles:
-    """Get the encoder and its code now, so that neither a fault nor a slow import waits for training."""
+    """Fetch the encoder and import its code now, so that errors and slow imports come before training."""
     files = fetch_encoder(name)
     config = _read_config(files)
     with _reading(files.folder) as transformers:
@@ -211,7 +218,7 @@ def require_encoder(name: str) -> EncoderFiles:
 
 
 def depth_and_width(files: EncoderFiles) -> tuple[int, int]:
-    """Without loading the weights."""
+    """Read the encoder's size from its configuration, without loading the weights."""
     config = _read_config(files)
     return config.num_hidden_layers, config.hidden_size
 
@@ -237,7 +244,7 @@ def load_tokenizer(files: EncoderFiles) -> EncoderTokenizer:
 
 @contextmanager
 def _reading(folder: Path) -> Iterator[Any]:
-    """transformers, which takes seconds to import, with its notes and bars silenced."""
+    """Import transformers, which takes seconds, silence it, and turn its errors into one message."""
     import transformers
     from safetensors import SafetensorError
 

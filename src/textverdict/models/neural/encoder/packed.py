@@ -1,8 +1,7 @@
-"""The forward pass of BERT and its close kin, on a batch packed into one sequence with no padding.
+"""This is the forward pass of BERT-like encoders on a batch packed into one sequence with no padding.
 
-transformers loads, owns and saves the layers; this only calls them. Doing so here, and not through
-its forward pass, lets the last block skip the tokens that nobody reads, makes dropout cheap, and
-gives the exporter a graph with no masks in it.
+transformers loads, owns and saves the layers, and this module only calls them. Bypassing its forward pass
+lets the last block skip unused tokens, makes dropout cheap, and gives the exporter a graph without masks.
 """
 
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from textverdict.models.neural.encoder.dropout import dropout, dropout_mask
 
 Layer = Callable[[Tensor], Tensor]
 
-# Where each family keeps the members of `Block`.
+# These paths lead to the members of `Block` in each family.
 _BERT = attrgetter(
     *(f"attention.self.{name}" for name in ("query", "key", "value")),
     "attention.output.dense",
@@ -58,7 +57,7 @@ def can_pack(config: Any) -> bool:
 
 
 def first_position(config: Any) -> int:
-    """RoBERTa's kin count positions from after the padding token."""
+    """Return the first position id. RoBERTa-like encoders count from after the padding token."""
     return (
         int(config.pad_token_id) + 1
         if config.model_type in ("roberta", "xlm-roberta", "camembert", "mpnet")
@@ -74,18 +73,15 @@ class PackedPass:
         self._head_width: int = config.hidden_size // self._heads
         if config.model_type == "distilbert":
             self.blocks = [Block(*_DISTILBERT(layer)) for layer in model.transformer.layer]
-            self._rate, self._attention_rate, self._attended_rate = (
-                config.dropout,
-                config.attention_dropout,
-                0.0,
-            )
+            self._rate, self._attended_rate = config.dropout, 0.0
+            self._attention_rate = config.attention_dropout
         else:
             self.blocks = [Block(*_BERT(layer)) for layer in model.encoder.layer]
             self._rate = self._attended_rate = config.hidden_dropout_prob
             self._attention_rate = config.attention_probs_dropout_prob
 
     def embed(self, ids: Tensor, positions: Tensor, segments: Tensor) -> Tensor:
-        """(tokens,) each, to (tokens, width)."""
+        """Embed three tensors of the shape (tokens,) as states of the shape (tokens, width)."""
         tables = self._model.embeddings
         states = tables.word_embeddings(ids) + tables.position_embeddings(
             positions + first_position(self._model.config)
@@ -100,15 +96,17 @@ class PackedPass:
         states: Tensor,
         attention: Attention,
         *,
-        weigh: bool = False,
+        with_weights: bool = False,
         only: Tensor | slice | None = None,
     ) -> tuple[Tensor, Tensor | None]:
-        """With `only`, the three quarters of a block that follow attention run on those rows alone."""
+        """Run one block. With `only`, the layers after attention, three quarters of it, run on those rows."""
         query, key, value = (
             layer(states).view(-1, self._heads, self._head_width)
             for layer in (block.query, block.key, block.value)
         )
-        attended, weights = attention(query, key, value, self._attention_rate * self._model.training, weigh)
+        attended, weights = attention(
+            query, key, value, self._attention_rate * self._model.training, with_weights
+        )
         attended = attended.reshape(-1, self._heads * self._head_width)
         if only is not None:
             attended, states = attended[only], states[only]
@@ -123,21 +121,22 @@ class PackedPass:
 
 
 class UsedRows(nn.Module):
-    """Stands in for an embedding table during training, with just the rows that the data uses.
+    """This rerow_of_id an embedding table during training, and holds only the rows that the data uses.
 
-    The others would get no gradient, yet in a small encoder they are most of the optimiser's work.
+    The other rows would get no gradient, yet in a small encoder they are most of the optimiser's work.
     """
 
     rows: Tensor
-    places: Tensor
+    row_of_id: Tensor
 
     def __init__(self, table: nn.Embedding, rows: Tensor) -> None:
         super().__init__()
         self.weight = nn.Parameter(table.weight.detach()[rows], requires_grad=table.weight.requires_grad)
-        places = torch.full((table.num_embeddings,), len(rows), device=rows.device)  # Any other row fails.
-        places[rows] = torch.arange(len(rows), device=rows.device)
+        # An unused id points past the end, so that looking it up fails.
+        row_of_id = torch.full((table.num_embeddings,), len(rows), device=rows.device)
+        row_of_id[rows] = torch.arange(len(rows), device=rows.device)
         self.register_buffer("rows", rows, persistent=False)
-        self.register_buffer("places", places, persistent=False)
+        self.register_buffer("row_of_id", row_of_id, persistent=False)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return nn.functional.embedding(self.places[ids], self.weight)
+        return nn.functional.embedding(self.row_of_id[ids], self.weight)

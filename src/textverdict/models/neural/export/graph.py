@@ -1,4 +1,4 @@
-"""An encoder as an ONNX graph that turns one text's tokens into its vector, or into a state for each."""
+"""An exported encoder is an ONNX graph that turns one text's tokens into a vector or token states."""
 
 import io
 import warnings

@@ -1,9 +1,9 @@
-"""An exported encoder with its matrix products in int8.
+"""This module converts an exported encoder's matrix products to int8.
 
-A few channels of a transformer's states are far larger than the rest. They would set the scale and
-leave the others a handful of levels. So each input channel is first divided by a factor that the
-weights take up instead, as in SmoothQuant. Rounding the weights also shifts each output by a constant
-on typical input, which the bias takes back. Both are measured on a few texts.
+A few channels of a transformer's states are far larger than the rest. They would set the scale and leave
+the others a handful of levels. So each input channel is divided by a factor, and the weights are
+multiplied by it, as in SmoothQuant. Rounding the weights also shifts each output by a constant on typical
+input, which the bias corrects. Both are measured on a few texts.
 """
 
 from collections import defaultdict
@@ -26,7 +26,7 @@ _SMOOTHING = 0.55
 
 @dataclass(frozen=True)
 class _Product:
-    """A node that multiplies states by constant weights."""
+    """This node multiplies states by constant weights."""
 
     node: onnx.NodeProto
     weights: Floats  # (inputs, outputs)
@@ -101,7 +101,7 @@ def _measure_channels(
 
 
 class _Builder:
-    """Writes standard operators, in the pattern that ONNX Runtime fuses into its int8 kernels."""
+    """This writes standard operators, in the pattern that ONNX Runtime fuses into its int8 kernels."""
 
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
@@ -129,7 +129,7 @@ class _Builder:
             )
 
     def add_lookup(self, node: onnx.NodeProto, table: Floats) -> None:
-        """Embedding tables cost no arithmetic, so they are only halved."""
+        """Store an embedding table in float16. A lookup does no arithmetic, so int8 would not speed it up."""
         rows = self._add("Gather", [self._constant(table.astype(np.float16)), node.input[1]])
         self.nodes.append(helper.make_node("Cast", [rows], node.output, to=TensorProto.FLOAT))
 

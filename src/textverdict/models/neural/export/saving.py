@@ -1,4 +1,4 @@
-"""Saving an encoder and a linear head so that they run without torch, in int8 where that is safe."""
+"""An encoder and a linear head are saved to run without torch, in int8 where that keeps the answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -48,7 +48,7 @@ def texts_to_check(problem: Problem, context: Context, float_seconds: float) -> 
 
 
 def check_int8(exact: Floats, quantised: Floats, problem: Problem) -> Int8Check:
-    """Both are logits on the same texts: validation rows first, then training rows."""
+    """Compare float32 and int8 logits of the same texts, which start with the validation rows."""
     if problem.multilabel:
         agreement = float(((exact > 0) == (quantised > 0)).all(axis=1).mean())
     else:
@@ -84,7 +84,7 @@ def finish_folder(
     training: TrainingRecord,
     check: Int8Check,
 ) -> ModelFiles:
-    """Write all but the ONNX file."""
+    """Write every file of the model except the ONNX graph."""
     encoder.save(folder)
     tokenizer.save(folder)
     head.save(folder)
@@ -108,7 +108,7 @@ def finish_folder(
 def for_whole_texts(
     fitted: ModelFiles, limit: int, clean: Clean, inputs: Sequence[Tokens], validation_logits: Floats | None
 ) -> ModelFiles:
-    """Complete `fitted` for a model that reads a text in one token. `inputs` are the training texts."""
+    """Complete `fitted` for a model that reads each text as one input. `inputs` are the training texts."""
     notes = fitted.training.notes or ()
     if cut := sum(tokens.truncated for tokens in inputs):
         notes += (f"{cut:,} training texts were over {limit} tokens, and kept their head and tail.",)

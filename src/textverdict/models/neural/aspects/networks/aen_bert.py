@@ -1,4 +1,4 @@
-"""AEN-BERT, the attentional encoder network (Song et al. 2019), after ABSA-PyTorch.
+"""AEN-BERT is the attentional encoder network of Song et al. (2019), as ABSA-PyTorch builds it.
 
 One encoder reads the sentence into C and, apart from it, the aspect into Q, special tokens included:
 
@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import Attend, initialise, masked_mean, weighted_sum
+from textverdict.models.neural.aspects.layers import ProjectedAttention, initialise, masked_mean, weighted_sum
 from textverdict.models.neural.aspects.learner import AspectLearner
 from textverdict.models.neural.aspects.settings import RecipeB
 from textverdict.models.neural.encoder.dropout import Dropout
@@ -38,8 +38,8 @@ class AenBertNetwork(nn.Module):
         super().__init__()
         units, rate = settings.units, settings.dropout
 
-        def attention(width: int) -> Attend:
-            return Attend(width, "additive", heads=_HEADS, outputs=units, dropout=rate)
+        def attention(width: int) -> ProjectedAttention:
+            return ProjectedAttention(width, "additive", heads=_HEADS, outputs=units, dropout=rate)
 
         def feed_forward() -> nn.Module:
             return nn.Sequential(nn.Linear(units, units), nn.ReLU(), nn.Linear(units, units), Dropout(rate))
@@ -50,7 +50,7 @@ class AenBertNetwork(nn.Module):
         self.attend_across = attention(units)
         self.classify = nn.Linear(3 * units, parts.labels)
         initialise(self)
-        self.encoder = parts.encoder  # Last, so that it keeps its pretrained weights.
+        self.encoder = parts.encoder  # It is added last, so that it keeps its pretrained weights.
 
     def forward(self, batch: AspectBatch) -> Tensor:
         sentence, in_sentence = self._encode(batch.sentences, batch)
@@ -67,7 +67,7 @@ class AenBertNetwork(nn.Module):
         return logits
 
     def _encode(self, texts: Sequence[Tokens], batch: AspectBatch) -> tuple[Tensor, Tensor]:
-        """(batch, tokens, width), and which of the tokens are real."""
+        """Return states of the shape (batch, tokens, width), and a mask of the real tokens."""
         states = self.encoder(texts).at(batch.padded(torch.arange(len(text)) for text in texts))
         return self.dropout(states), batch.padded([True] * len(text) for text in texts)
 

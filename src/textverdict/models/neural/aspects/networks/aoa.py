@@ -1,4 +1,4 @@
-"""AOA, attention over attention (Huang et al. 2018), after ABSA-PyTorch.
+"""AOA is the attention-over-attention network of Huang et al. (2018), as ABSA-PyTorch builds it.
 
 Two BiLSTMs turn the sentence into C and the aspect into Q. With I = C Q':
 
@@ -33,8 +33,8 @@ class AoaSettings(RecipeG, WithWordVectors):
 class AoaNetwork(nn.Module):
     def __init__(self, settings: AoaSettings, parts: NetworkParts) -> None:
         super().__init__()
-        self.read_sentence = Recurrent(parts.vector_width, settings.units, both_ways=True)
-        self.read_aspect = Recurrent(parts.vector_width, settings.units, both_ways=True)
+        self.read_sentence = Recurrent(parts.vector_width, settings.units, bidirectional=True)
+        self.read_aspect = Recurrent(parts.vector_width, settings.units, bidirectional=True)
         self.classify = nn.Linear(2 * settings.units, parts.labels)
         initialise(self)
 

@@ -1,4 +1,4 @@
-"""ASGCN, the aspect-specific graph convolutional network (Zhang et al. 2019), after GeneZC/ASGCN.
+"""ASGCN is the aspect-specific graph convolutional network of Zhang et al. (2019), as in GeneZC/ASGCN.
 
 H is a BiLSTM over the word vectors, and q weighs each word by its nearness to the aspect:
 
@@ -35,13 +35,13 @@ class AsgcnSettings(PlainAdam, WithWordVectors, WithParser):
 
 
 def position_weights(batch: AspectBatch) -> Tensor:
-    """q, (batch, words): 1 - distance / (number of other words), and 0 on the aspect."""
+    """Return q in the shape (batch, words). It is 1 - distance / other words, and 0 on the aspect."""
     others = (batch.lengths - batch.aspect_lengths).clamp(min=1)
     return (1 - batch.offsets.abs() / others[:, None]) * (batch.is_word & ~batch.is_aspect)
 
 
 class AsgcnHead(nn.Module):
-    """From H, (batch, words, width), to logits."""
+    """The head maps H, of the shape (batch, words, width), to logits."""
 
     def __init__(self, width: int, labels: int) -> None:
         super().__init__()
@@ -61,7 +61,7 @@ class AsgcnNetwork(nn.Module):
     def __init__(self, settings: AsgcnSettings, parts: NetworkParts) -> None:
         super().__init__()
         self.dropout = Dropout(settings.dropout)
-        self.read = Recurrent(parts.vector_width, settings.units, both_ways=True)
+        self.read = Recurrent(parts.vector_width, settings.units, bidirectional=True)
         self.head = AsgcnHead(2 * settings.units, parts.labels)
         initialise(self)
 

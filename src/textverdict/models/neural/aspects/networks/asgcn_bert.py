@@ -1,8 +1,8 @@
-"""ASGCN-BERT: ASGCN (Zhang et al. 2019) with an encoder in place of the word vectors and the BiLSTM.
+"""ASGCN-BERT is ASGCN (Zhang et al. 2019) with an encoder in place of the word vectors and the BiLSTM.
 
     H = drop(last layer of the pair, at each word's first token)
 
-A reconstruction: ASGCN's authors released no such variant, so the input and the recipe are chosen here.
+ASGCN's authors released no such variant, so this is a reconstruction with its own input and recipe.
 """
 
 from dataclasses import dataclass

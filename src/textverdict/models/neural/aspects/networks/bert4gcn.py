@@ -1,4 +1,4 @@
-"""BERT4GCN (Xiao et al., EMNLP 2021).
+"""BERT4GCN (Xiao et al., EMNLP 2021) feeds an encoder's intermediate layers into a graph network.
 
 A BiLSTM reads the word vectors. Four stages then each add one of the encoder's blocks to the words'
 states and convolve over the parse, with arcs added and pruned by that block's attention:
@@ -29,7 +29,7 @@ from textverdict.models.settings import setting
 from textverdict.runtime.prediction import Rewiring, Stage
 
 Divisor = Literal["degree-plus-one", "degree"]
-# Of twelve. An encoder of another depth is read at the same fractions.
+# These are blocks out of twelve. An encoder of another depth is read at the same fractions.
 _BLOCKS = (1, 5, 9, 12)
 _PRESETS: dict[str, dict[str, Any]] = {
     "released": {
@@ -91,19 +91,19 @@ class Bert4GcnSettings(AspectRecipe, EncoderRecipe, WithWordVectors, WithParser)
 
 
 def stage_graph(parse: Tensor, attention: Tensor, alpha: float, beta: float) -> Tensor:
-    """S: directed, and free to lose its self-loops. All are (batch, words, words)."""
+    """Return S, which is directed and may lose self-loops. All tensors are (batch, words, words)."""
     return torch.where(attention >= alpha, 1.0, torch.where(attention <= beta, 0.0, parse))
 
 
 def gather_neighbours(graph: Tensor, states: Tensor, offsets: Tensor | None) -> Tensor:
-    """M before W. `offsets` is P: (2 window + 1, width).
+    """Return M before it is multiplied by W. `offsets` is P, of the shape (2 window + 1, width).
 
     Counting each word's neighbours per offset spares a tensor of (batch, words, words, width).
     """
     if offsets is None:
         return graph @ states
-    window, places = len(offsets) // 2, torch.arange(graph.shape[1], device=graph.device)
-    clipped = (places - places[:, None]).clamp(-window, window) + window  # (words, words)
+    window, positions = len(offsets) // 2, torch.arange(graph.shape[1], device=graph.device)
+    clipped = (positions - positions[:, None]).clamp(-window, window) + window  # (words, words)
     counts = graph.new_zeros(*graph.shape[:2], len(offsets)).scatter_add(2, clipped.expand_as(graph), graph)
     return graph @ states + counts @ offsets
 
@@ -116,7 +116,7 @@ class Convolution(nn.Module):
         self._divisor = divisor
 
     def forward(self, neighbours: Tensor, degrees: Tensor) -> Tensor:
-        """(words, width) and (words, 1)."""
+        """Convolve neighbour sums of the shape (words, width), given degrees of the shape (words, 1)."""
         mean = self.transform(neighbours) / (
             degrees.clamp(min=1) if self._divisor == "degree" else degrees + 1
         )
@@ -131,7 +131,7 @@ class Bert4GcnNetwork(nn.Module):
         self.encoder = parts.encoder
         self.blocks = [math.ceil(block * self.encoder.depth / 12) for block in _BLOCKS]
         self.rewired = self.blocks[: settings.convolutions] if settings.attention_edges else []
-        self.read = Recurrent(parts.vector_width, settings.units, both_ways=True)
+        self.read = Recurrent(parts.vector_width, settings.units, bidirectional=True)
         self.projections = nn.ModuleList(
             nn.Linear(self.encoder.width, width, settings.bias == "projection") for _ in _BLOCKS
         )
@@ -180,7 +180,7 @@ class Bert4GcnNetwork(nn.Module):
         return graph * (batch.is_word[:, :, None] & batch.is_word[:, None, :])
 
     def rewiring(self, batch: AspectBatch) -> Rewiring:
-        """What attention does to the first example's parse."""
+        """List the arcs that attention adds to the first example's parse, and those that it prunes."""
         attention, example = self.encoder(batch.pairs, attention_of=self.rewired).attention, batch.examples[0]
         changes = {
             block: (self.graph(batch, attention[block]) - batch.adjacency)[0] for block in self.rewired
@@ -193,7 +193,7 @@ class Bert4GcnNetwork(nn.Module):
 
 
 def word_attention(attention: Tensor, batch: AspectBatch) -> Tensor:
-    """T: from first token to first token, not renormalised."""
+    """Return T, the attention between the words' first tokens, without renormalising it."""
     firsts, texts = batch.first_tokens, torch.arange(len(attention), device=attention.device)
     return attention[texts[:, None, None], firsts[:, :, None], firsts[:, None, :]]
 

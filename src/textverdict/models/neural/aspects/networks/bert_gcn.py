@@ -1,9 +1,9 @@
-"""BERT+GCN: two graph convolutions over the encoder's tokens.
+"""BERT+GCN runs two graph convolutions over the encoder's tokens.
 
     logits = Lin(mean over the aspect's tokens of Conv(Conv(drop(last layer of the pair))))
 
-An unverified reconstruction. The BERT4GCN paper says only that the graph follows Huang et al. 2020,
-whose text and code were not consulted. The graph, the layers and the recipe are all chosen here.
+This is an unverified reconstruction. The BERT4GCN paper says only that the graph follows Huang et al.
+2020, whose text and code were not consulted. The graph, the layers and the recipe are all chosen here.
 """
 
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class BertGcnSettings(RecipeB, WithParser):
 
 
 def token_graph(batch: AspectBatch) -> Tensor:
-    """(batch, tokens, tokens), undirected and with self-loops.
+    """Return an undirected graph with self-loops, in the shape (batch, tokens, tokens).
 
     A word's first token inherits its arcs, and its other tokens link to the first.
     """

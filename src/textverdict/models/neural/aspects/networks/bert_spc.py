@@ -1,4 +1,4 @@
-"""BERT-SPC (Song et al. 2019): a linear layer on the pooled vector of the sentence and aspect as a pair."""
+"""BERT-SPC (Song et al. 2019) puts a linear layer on the pooled vector of a sentence and aspect pair."""
 
 from dataclasses import dataclass
 

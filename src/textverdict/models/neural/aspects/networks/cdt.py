@@ -1,10 +1,10 @@
-"""CDT, convolution over a dependency tree (Sun et al. 2019), after Guangzidetiaoyue/CDT_ABSA.
+"""CDT (Sun et al. 2019) convolves over a dependency tree, as in Guangzidetiaoyue/CDT_ABSA.
 
     X = drop(BiLSTM(drop([word vector; part of speech; offset from the aspect])))
     X(i) = relu((sum over j of A(i, j) X(j) W + b) / (degree(i) + 1)), once per layer
     logits = Lin(mean of X over the aspect)
 
-The parse and the parts of speech come from `parser`, where the release ships its own.
+The parse and the parts of speech come from `parser`, whereas the authors' code ships its own.
 """
 
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class CdtNetwork(nn.Module):
         self.tags = NamedEmbedding(parts.tags, settings.tag_width)
         self.offsets = nn.Embedding(2 * self.reach + 1, settings.tag_width)
         self.dropout, self.inner_dropout = Dropout(settings.dropout), Dropout(settings.inner_dropout)
-        self.read = Recurrent(parts.vector_width + 2 * settings.tag_width, units, both_ways=True)
+        self.read = Recurrent(parts.vector_width + 2 * settings.tag_width, units, bidirectional=True)
         self.convolutions = nn.ModuleList(
             GraphConvolution(units if layer else 2 * units, units, divide_bias=True)
             for layer in range(settings.graph_layers)

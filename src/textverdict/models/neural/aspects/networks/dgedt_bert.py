@@ -1,4 +1,4 @@
-"""DGEDT-BERT, the dependency graph enhanced dual transformer (Tang et al. 2020).
+"""DGEDT-BERT is the dependency graph enhanced dual transformer of Tang et al. (2020).
 
 A word is the sum of its tokens' last states. A BiLSTM over the words gives X and its final states u.
 From Y = Z = X, each round has its own Transformer block, and all share W and V:
@@ -49,7 +49,7 @@ class DgedtBertSettings(AspectRecipe, EncoderRecipe, WithParser):
 
 
 class TransformerBlock(nn.Module):
-    """BERT's block, with one head and a feed-forward layer no wider than its input."""
+    """This is BERT's block, with one head and a feed-forward layer no wider than its input."""
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ class DgedtBertNetwork(nn.Module):
         width = 2 * settings.units
         self.encoder = parts.encoder
         self.dropout = Dropout(settings.dropout)
-        self.read = Recurrent(self.encoder.width, settings.units, both_ways=True)
+        self.read = Recurrent(self.encoder.width, settings.units, bidirectional=True)
         self.blocks = nn.ModuleList(
             TransformerBlock(width, settings.inner_dropout) for _ in range(settings.exchanges)
         )

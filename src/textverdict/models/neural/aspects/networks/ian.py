@@ -1,4 +1,4 @@
-"""IAN, interactive attention networks (Ma et al. 2017), after ABSA-PyTorch.
+"""IAN is the interactive attention network of Ma et al. (2017), as ABSA-PyTorch builds it.
 
 Two forward LSTMs turn the sentence into C and the aspect into Q. Each is then summarised under the
 other's mean, by bilinear attention:
@@ -12,7 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
-from textverdict.models.neural.aspects.layers import Attend, Recurrent, initialise, length_mask, masked_mean
+from textverdict.models.neural.aspects.layers import (
+    ProjectedAttention,
+    Recurrent,
+    initialise,
+    length_mask,
+    masked_mean,
+)
 from textverdict.models.neural.aspects.learner import AspectLearner
 from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
 from textverdict.models.settings import setting
@@ -26,10 +32,10 @@ class IanSettings(RecipeG, WithWordVectors):
 class IanNetwork(nn.Module):
     def __init__(self, settings: IanSettings, parts: NetworkParts) -> None:
         super().__init__()
-        self.read_sentence = Recurrent(parts.vector_width, settings.units, both_ways=False)
-        self.read_aspect = Recurrent(parts.vector_width, settings.units, both_ways=False)
-        self.attend_to_aspect = Attend(settings.units, "bilinear")
-        self.attend_to_sentence = Attend(settings.units, "bilinear")
+        self.read_sentence = Recurrent(parts.vector_width, settings.units, bidirectional=False)
+        self.read_aspect = Recurrent(parts.vector_width, settings.units, bidirectional=False)
+        self.attend_to_aspect = ProjectedAttention(settings.units, "bilinear")
+        self.attend_to_sentence = ProjectedAttention(settings.units, "bilinear")
         self.classify = nn.Linear(2 * settings.units, parts.labels)
         initialise(self)
 

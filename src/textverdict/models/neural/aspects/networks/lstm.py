@@ -1,4 +1,4 @@
-"""A forward LSTM over the sentence, as in ABSA-PyTorch: logits = Lin(last state).
+"""This baseline from ABSA-PyTorch classifies the last state of a forward LSTM over the sentence.
 
 It ignores the aspect, so all aspects of a sentence that needs no cropping get the same answer.
 """
@@ -22,7 +22,7 @@ class LstmSettings(RecipeG, WithWordVectors):
 class LstmNetwork(nn.Module):
     def __init__(self, settings: LstmSettings, parts: NetworkParts) -> None:
         super().__init__()
-        self.read = Recurrent(parts.vector_width, settings.units, both_ways=False)
+        self.read = Recurrent(parts.vector_width, settings.units, bidirectional=False)
         self.classify = nn.Linear(settings.units, parts.labels)
         initialise(self)
 

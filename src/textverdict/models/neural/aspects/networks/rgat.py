@@ -1,4 +1,4 @@
-"""RGAT, the relational graph attention network (Wang et al. 2020), after shenwzh3/RGAT-ABSA.
+"""RGAT is the relational graph attention network of Wang et al. (2020), as in shenwzh3/RGAT-ABSA.
 
 The parse is reduced to one tag per word, which says how the word is tied to the aspect. A shared
 highway and BiLSTM give the sentence's states H and the aspect's mean state a:
@@ -7,8 +7,8 @@ highway and BiLSTM give the sentence's states H and the aspect's mean state a:
     t = sum over i of softmax(a . H(i)) H(i)
     logits = MLP(drop([r; t]))
 
-In the release the heads never reach the optimiser. Here they are trained, unless `train_heads` is off.
-The parse comes from `parser`, and rare words keep their vectors, where the release makes them unknown.
+The authors' code never trains the heads. Here they are trained, unless `train_heads` is off.
+The parse comes from `parser`, and rare words keep their vectors, whereas the authors make them unknown.
 """
 
 from collections import deque
@@ -42,7 +42,7 @@ _HEAD_WIDTH = 64
 
 @dataclass(frozen=True)
 class RelationRecipe(PlainAdam, WithParser):
-    """What RGAT and RGAT-BERT share."""
+    """RGAT and RGAT-BERT share these settings."""
 
     epochs: int | None = 30
     clip: float = 1.0
@@ -62,7 +62,7 @@ class RgatSettings(RelationRecipe, WithWordVectors):
 
 
 def relation_tags(parse: Parse, start: int, end: int) -> list[str]:
-    """One tag per word, by breadth-first search from the aspect along arcs in either direction."""
+    """Tag each word by a breadth-first search from the aspect, along arcs in either direction."""
     arcs: list[list[tuple[int, str]]] = [[] for _ in parse.heads]
     for word, (head, label) in enumerate(zip(parse.heads, parse.relations, strict=True)):
         arcs[word].append((head, label))
@@ -92,7 +92,7 @@ def classifier(inputs: int, labels: int, settings: RelationRecipe) -> nn.Module:
 
 
 class RelationSummary(nn.Module):
-    """From H, (batch, words, width), to r, (batch, width)."""
+    """This maps H, of the shape (batch, words, width), to r, of the shape (batch, width)."""
 
     def __init__(
         self, settings: RelationRecipe, parts: NetworkParts, tag_width: int, highway_layers: int
@@ -123,7 +123,7 @@ class RgatNetwork(nn.Module):
         layers = settings.reader_layers
         self.dropout = Dropout(settings.dropout)
         self.highway = highway(parts.vector_width, layers)
-        self.read = Recurrent(parts.vector_width, settings.units, both_ways=True, layers=layers)
+        self.read = Recurrent(parts.vector_width, settings.units, bidirectional=True, layers=layers)
         self.relate = RelationSummary(settings, parts, settings.tag_width, layers)
         self.classify = classifier(4 * settings.units, parts.labels, settings)
 

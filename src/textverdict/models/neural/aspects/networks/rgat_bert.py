@@ -1,4 +1,4 @@
-"""RGAT-BERT (Wang et al. 2020), after shenwzh3/RGAT-ABSA.
+"""RGAT-BERT is RGAT (Wang et al. 2020) on an encoder, as in shenwzh3/RGAT-ABSA.
 
 H is the pair's last layer at each word's first token, and r is RGAT's summary of it by relation heads:
 

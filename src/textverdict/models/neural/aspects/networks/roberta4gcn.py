@@ -1,7 +1,7 @@
-"""RoBERTa4GCN (Xiao et al., EMNLP 2021): BERT4GCN with RoBERTa as its encoder.
+"""RoBERTa4GCN (Xiao et al., EMNLP 2021) is BERT4GCN with RoBERTa as its encoder.
 
-A reconstruction, as the authors' release does not configure it. It takes roberta-base with its own
-pair format, lower-cased text and a space before every word, and leaves every other setting as it is.
+This is a reconstruction, because the authors' code does not configure it. It takes roberta-base with its
+own pair format, lower-cased text and a space before every word, and changes no other setting.
 """
 
 from dataclasses import dataclass

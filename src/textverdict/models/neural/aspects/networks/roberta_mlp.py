@@ -1,11 +1,11 @@
-"""RoBERTa-MLP (Dai et al. 2021), after ROGERDJQ/RoBERTaABSA.
+"""RoBERTa-MLP (Dai et al. 2021) classifies the aspect's token states, as in ROGERDJQ/RoBERTaABSA.
 
 The encoder reads the sentence alone, with its case preserved:
 
     a = element-wise maximum of drop(last layer) over the aspect's tokens
     logits = Lin(drop(relu(Lin(a))))
 
-A batch is 32 examples, where the release packs about 2,000 tokens.
+A batch is 32 examples, whereas the authors' code packs about 2,000 tokens.
 """
 
 from dataclasses import dataclass
