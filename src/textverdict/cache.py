@@ -1,10 +1,9 @@
-"""Where results that can be worked out again are kept between runs."""
+"""The cache keeps results between runs. Everything in it can be computed again."""
 
 import atexit
 import logging
 import os
 import shutil
-import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -13,10 +12,10 @@ _log = logging.getLogger(__name__)
 
 
 def cache_folder(name: str) -> Path:
-    """A writable folder for the cache called `name`, created if need be.
+    """Return a writable folder for the cache called `name`, creating it if necessary.
 
-    It lies under `TEXTVERDICT_CACHE`, or else in the platform's user cache. Where that
-    cannot be written, a temporary folder stands in until the process ends.
+    It lies under `TEXTVERDICT_CACHE`, or else in the platform's user cache. Where that cannot be written, a
+    temporary folder stands in until the process ends.
     """
     try:
         folder = _root() / name
@@ -33,18 +32,14 @@ def cache_folder(name: str) -> Path:
 def _root() -> Path:
     if chosen := os.environ.get("TEXTVERDICT_CACHE"):
         return Path(chosen).expanduser()
-    if sys.platform == "win32":
-        user_cache = Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
-    elif sys.platform == "darwin":
-        user_cache = Path.home() / "Library" / "Caches"
-    else:
-        user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return user_cache / "textverdict"
+    from platformdirs import user_cache_path
+
+    return user_cache_path("textverdict", appauthor=False, opinion=False)
 
 
 @cache
 def _temporary_root() -> Path:
-    # A fresh name, since another user could plant files under a predictable one.
+    # The name is random, since another user could plant files under a predictable one.
     folder = tempfile.mkdtemp(prefix="textverdict-cache-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

@@ -1,4 +1,4 @@
-"""Time as a budget counts it, and progress through long work."""
+"""This module measures the time that counts against a budget, and reports progress through long work."""
 
 import math
 import re
@@ -16,7 +16,7 @@ _AMOUNT = r"(\d+(?:\.\d+)?)\s*(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?
 
 @dataclass(frozen=True)
 class Progress:
-    """What a progress callback is told: the work in hand, and how far it has come, from 0 to 1."""
+    """A progress callback receives this: the current stage, and the fraction of it that is done."""
 
     stage: str
     fraction: float
@@ -27,12 +27,13 @@ OnProgress = Callable[[Progress], None]
 
 
 def now() -> float:
-    """Seconds on a clock that stands still during downloads."""
+    """Return the time in seconds, on a clock that stands still during downloads."""
     return time.monotonic() - _uncounted_seconds
 
 
 @contextmanager
 def uncounted() -> Iterator[None]:
+    """Stop the budget's clock for the length of the block."""
     global _uncounted_seconds
     stopped_at = now()
     try:
@@ -42,9 +43,9 @@ def uncounted() -> Iterator[None]:
 
 
 def stage_reporter(progress: OnProgress | None, stage: str) -> Callable[[float], None]:
-    """Turn fractions of one stage into `Progress`, with the time left at the pace so far.
+    """Return a function that reports a fraction of one stage as `Progress`, with the time left.
 
-    The pace counts from the first progress made, since the time before it holds the stage's loading.
+    The pace is measured from the first progress made, since the time before that goes on loading.
     """
     first: tuple[float, float] | None = None
 
@@ -64,7 +65,7 @@ def stage_reporter(progress: OnProgress | None, stage: str) -> Callable[[float],
 
 
 def parse_budget(budget: str | float | None) -> float:
-    """Seconds in `90`, `"90s"`, `"10m"` or `"1h30m"`. None, or `"none"`, is no limit."""
+    """Convert `90`, `"90s"`, `"10m"` or `"1h30m"` to seconds. None and `"none"` mean no limit."""
     text = str(budget).strip().lower()
     if text in ("none", "inf"):
         return math.inf

@@ -1,4 +1,4 @@
-"""The errors that users are meant to see."""
+"""These are the errors that users are meant to see."""
 
 import errno
 import re
@@ -8,15 +8,15 @@ _NO_ROOM = re.compile(r"no space left|not enough space|disk quota|disk is full",
 
 
 class InputError(ValueError):
-    """Bad input or usage. The message says what is wrong, where, and what to do."""
+    """The input or the usage is wrong. The message says what is wrong, where, and what to do."""
 
 
 class UnavailableError(InputError):
-    """An encoder, parser or library cannot be had. A contender that the user did not name is skipped."""
+    """An encoder, parser or library is not available. A model that the user did not name is skipped."""
 
 
 class TooCostlyError(InputError):
-    """A model does not fit the time or memory at hand. As a contender it is skipped."""
+    """A model needs more time or memory than there is. A comparison skips it."""
 
     def __init__(self, message: str, seconds_short: float | None = None) -> None:
         super().__init__(message)

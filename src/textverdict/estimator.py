@@ -1,4 +1,4 @@
-"""Any text model as a scikit-learn estimator."""
+"""This module wraps any text model as a scikit-learn estimator."""
 
 from typing import Any, Self
 
@@ -17,9 +17,13 @@ from textverdict.runtime.model import manifest_of, probabilities
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """`model` is a SPEC, such as `"bert,epochs=2"`. After `fit`, `model_` is the model itself.
+    """This scikit-learn classifier trains the model that `model` names, such as `"bert,epochs=2"`.
 
-    Labels come back in the type that they were given in. For sets of labels, give a 0/1 matrix.
+    Labels come back in the type that they were given in. For sets of labels, give a 0/1 matrix. After `fit`,
+    `model_` is the trained `Model`.
+
+    >>> TextClassifier("logistic").fit(["good soup", "bad soup"], [1, 0]).predict(["so good"]).tolist()
+    [1]
     """
 
     def __init__(
@@ -58,12 +62,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """(texts, classes), in the order of `classes_`."""
+        """Return probabilities with the shape (texts, classes), in the order of `classes_`."""
         return self._by_class(self._probabilities(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        chances = self._probabilities(X)
-        decisions = self._by_class(manifest_of(self.model_).calibration.decide(chances))
+        by_label = self._probabilities(X)
+        decisions = self._by_class(manifest_of(self.model_).calibration.decide(by_label))
         return (
             decisions.astype(int)
             if self.model_.task == "multilabel"
@@ -84,7 +88,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return probabilities(self.model_, [Item(text) for text in _texts(X)])
 
     def _by_class(self, by_label: NDArray[Any]) -> NDArray[Any]:
-        """The model sorts its labels as strings, and lacks a column of a 0/1 matrix that was never 1."""
+        """Reorder columns from the model's labels to `classes_`, with zeros for a label that it never saw."""
         place = {_name(label): index for index, label in enumerate(self.classes_.tolist())}
         ordered = np.zeros((len(by_label), len(place)), dtype=by_label.dtype)
         ordered[:, [place[label] for label in self.model_.labels]] = by_label

@@ -7,7 +7,7 @@ from textverdict.errors import UnavailableError
 
 
 def import_member(path: str, purpose: str, extra: str = "neural") -> Any:
-    """Import `module:Name` from within textverdict, and name the extra that brings a missing library."""
+    """Import `module:Name` from textverdict. If a library is missing, name the extra that installs it."""
     module, name = path.split(":")
     try:
         return getattr(import_module(f"textverdict.{module}"), name)

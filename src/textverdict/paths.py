@@ -1,4 +1,4 @@
-"""Where a file that a setting names is. On a cluster's worker, it is a copy somewhere else."""
+"""This module finds the file that a setting names. On a cluster's worker, that is a temporary copy."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

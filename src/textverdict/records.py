@@ -1,4 +1,4 @@
-"""Dataclasses to JSON values and back."""
+"""This module converts dataclasses to JSON values and back."""
 
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -10,7 +10,10 @@ _hints = cache(get_type_hints)
 
 
 def to_json(value: Any) -> Any:
-    """A field whose default is None is left out while it is None, and one with `compare=False` always."""
+    """Convert a value to JSON types.
+
+    A field is left out if it has `compare=False`, or if both its value and its default are None.
+    """
     if is_dataclass(value):
         members = ((field, getattr(value, field.name)) for field in fields(value) if field.compare)
         return {
@@ -24,7 +27,7 @@ def to_json(value: Any) -> Any:
 
 
 def from_json(kind: type[T], value: Any) -> T:
-    """Keys that `kind` does not have are ignored."""
+    """Build a `kind` from JSON values, ignoring keys that it has no field for."""
     return cast(T, _build(kind, value))
 
 

@@ -1,6 +1,5 @@
-import sys
-
 import pytest
+from platformdirs import macos, unix, windows
 
 from textverdict.cache import cache_folder
 
@@ -12,14 +11,16 @@ def test_the_variable_names_the_cache(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("platform", "below"), [("linux", ".cache"), ("darwin", "Library/Caches"), ("win32", "AppData/Local")]
+    ("platform", "below"),
+    [(unix.Unix, ".cache"), (macos.MacOS, "Library/Caches"), (windows.Windows, "AppData/Local")],
 )
 def test_the_default_is_the_user_cache_of_the_platform(tmp_path, monkeypatch, platform, below):
     with monkeypatch.context() as patch:
-        for name in ("TEXTVERDICT_CACHE", "XDG_CACHE_HOME", "LOCALAPPDATA"):
+        for name in ("TEXTVERDICT_CACHE", "XDG_CACHE_HOME"):
             patch.delenv(name, raising=False)
-        patch.setattr("pathlib.Path.home", lambda: tmp_path)
-        patch.setattr(sys, "platform", platform)
+        patch.setenv("HOME", str(tmp_path))
+        patch.setattr(windows, "get_win_folder", {"CSIDL_LOCAL_APPDATA": str(tmp_path / "AppData/Local")}.get)
+        patch.setattr("platformdirs.PlatformDirs", platform)
         folder = cache_folder("parses")
     assert folder == tmp_path / below / "textverdict" / "parses"
 

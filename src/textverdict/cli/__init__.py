@@ -58,7 +58,7 @@ def main() -> None:
     except InputError as error:
         _fail(str(error), 2)
     except BrokenPipeError:
-        # The reader has had enough, as `head` does. Python would complain again when it flushes at exit.
+        # The reader closed the pipe, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except Exception as error:
@@ -68,7 +68,7 @@ def main() -> None:
             raise
         _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 1)
     except SystemExit as stop:
-        if stop.code == 130:  # Typer's status for Ctrl-C.
+        if stop.code == 130:  # This is Typer's status for Ctrl-C.
             _fail("Interrupted.", 1)
         raise
 

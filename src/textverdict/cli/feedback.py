@@ -1,4 +1,4 @@
-"""What goes to standard error: notices, warnings, and a bar with the time left."""
+"""This module prints notices, warnings and a progress bar to standard error."""
 
 import json
 import logging
@@ -28,12 +28,12 @@ def tell(message: str, quiet: bool = False) -> None:
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        # Looked up each time: while a bar is live, Rich stands in for the stream and prints above the bar.
+        # The stream is looked up each time, since Rich replaces it in order to print above a live bar.
         print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 class _Bar:
-    """On a terminal, a live bar. In a log, a line now and then."""
+    """This shows a live progress bar on a terminal, and an occasional line in a log."""
 
     def __init__(self) -> None:
         self._live: Any = None

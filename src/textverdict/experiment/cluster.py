@@ -1,4 +1,4 @@
-"""Fitting models and labelling rows on a Dask cluster, whose workers share no disk with this machine.
+"""This module trains and predicts on a Dask cluster, whose workers share no disk with this machine.
 
 All that a task needs travels with it, so Dask can run it again if its worker dies.
 """
@@ -46,14 +46,18 @@ _SETTINGS = {
     "distributed.admin.tick.limit": "1h",
 }
 # torch's threads and random state belong to the whole process.
-_ONE_AT_A_TIME = Lock()
+_TASK_LOCK = Lock()
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
 def connect(address: str, threads: int | None) -> Iterator["Cluster"]:
-    """`threads` are for each task. By default a local worker has one, and any other its machine's cores."""
+    """Connect to a scheduler, or start a local cluster.
+
+    `threads` is the number for each task. By default a local worker uses one, and a remote worker uses all of
+    its machine's cores.
+    """
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SETTINGS))
         target: Any = address
@@ -132,8 +136,8 @@ class Cluster(Executor):
     def predict(
         self, model: Model, parts: Iterable[tuple[T, Sequence[Item]]], *, explain: bool
     ) -> Iterator[tuple[T, list[Prediction]]]:
-        """In order. Only a few parts are out at a time, so memory stays flat."""
-        sent = self._submit(partial(_keep_model, model, self._threads))
+        """Yield each part's predictions in order. Few parts are in flight at once, so memory stays flat."""
+        sent = self._submit(partial(on_hardware, model, self._threads))
         waiting: deque[tuple[T, Any]] = deque()
         for tag, items in parts:
             waiting.append((tag, self._submit(partial(_predict, items, explain), sent)))
@@ -167,13 +171,13 @@ class Cluster(Executor):
             ) from error
 
     def _files(self, name: str) -> Any:
-        """Sent once. Dask keeps the task that holds them, so they outlive any worker."""
+        """Send a file or folder once. Dask keeps the task that holds it, so it outlives any worker."""
         with self._sending:
             if name not in self._sent:
                 root = local_path(name)
                 paths = [path for path in root.rglob("*") if path.is_file()] if root.is_dir() else [root]
                 files = {path.relative_to(root.parent).as_posix(): path.read_bytes() for path in paths}
-                self._sent[name] = self._submit(partial(_Parcel, root.name, files))
+                self._sent[name] = self._submit(partial(_FileBundle, root.name, files))
             return self._sent[name]
 
     def _wait_for_a_worker(self) -> None:
@@ -204,8 +208,8 @@ class Cluster(Executor):
 # The rest runs on the workers.
 
 
-class _Parcel:
-    """A file or folder. It is a class so that Dask does not look inside."""
+class _FileBundle:
+    """A bundle carries a file or folder. It is a class so that Dask does not search it for tasks."""
 
     def __init__(self, name: str, files: Files) -> None:
         self._name, self._files = name, files
@@ -224,26 +228,22 @@ def _fit(
     seconds: float,
     calibration: Calibration | None,
     threads: int | None,
-    parcels: dict[str, _Parcel],
+    bundles: dict[str, _FileBundle],
 ) -> TrainedModel:
-    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
+    with _TASK_LOCK, tempfile.TemporaryDirectory(prefix="textverdict-") as scratch:
         context = replace(
             context,
             time_limit=replace(context.time_limit, deadline=now() + seconds),
             hardware=Hardware.choose(threads, context.hardware.device),
         )
         copies = {
-            name: parcel.unpack(Path(scratch, str(n))) for n, (name, parcel) in enumerate(parcels.items())
+            name: bundle.unpack(Path(scratch, str(n))) for n, (name, bundle) in enumerate(bundles.items())
         }
         with using_copies(copies):
             trained = fit_model(spec, problem, context, Path(scratch, "model"), calibration)
         return replace(trained, model=detached(trained.model))
 
 
-def _keep_model(model: Model, threads: int | None) -> Model:
-    return on_hardware(model, threads)
-
-
 def _predict(items: Sequence[Item], explain: bool, model: Model) -> list[Prediction]:
-    with _ONE_AT_A_TIME:
+    with _TASK_LOCK:
         return model.predict(items, explain=explain)

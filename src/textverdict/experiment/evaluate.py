@@ -1,4 +1,4 @@
-"""Scoring a saved model on labelled data."""
+"""This module scores a saved model on labelled data."""
 
 from dataclasses import replace
 
@@ -16,11 +16,11 @@ from textverdict.experiment.reading import announce, reading_warnings
 from textverdict.options.using import EvaluateOptions
 from textverdict.runtime.model import Model, manifest_of, probabilities, was_trained_on
 
-_ROWS_AT_ONCE = 256
+_BATCH_ROWS = 256
 
 
 def run_evaluation(model: Model, options: EvaluateOptions) -> Scores:
-    """Of a corpus that comes with a test part, that part is scored."""
+    """Score the model on the data, or on its test split if it comes with one."""
     manifest, reading = manifest_of(model), options.reading
     data = as_dataset(
         options.data, replace(reading, task=reading.task or model.task, remembered=manifest.columns)
@@ -41,20 +41,20 @@ def run_evaluation(model: Model, options: EvaluateOptions) -> Scores:
     announce([data], warnings)
 
     items, report, parts = data.items(), stage_reporter(options.progress, "scoring"), []
-    found: list[list[Aspect]] = []
-    for start in range(0, len(items), _ROWS_AT_ONCE):
-        parts.append(probabilities(model, items[start : start + _ROWS_AT_ONCE]))
+    extracted: list[list[Aspect]] = []
+    for start in range(0, len(items), _BATCH_ROWS):
+        parts.append(probabilities(model, items[start : start + _BATCH_ROWS]))
         if model.task == "aspect":
-            predictions = model.predict(data.texts[start : start + _ROWS_AT_ONCE])
-            found += ([Aspect(a.start, a.end, a.label) for a in p.aspects or ()] for p in predictions)
-        report(min((start + _ROWS_AT_ONCE) / len(items), 1.0))
-    chances, calibration = np.concatenate(parts), manifest.calibration
-    answers = Answers.blank(data, model.labels).answered(calibration.decide(chances))
+            predictions = model.predict(data.texts[start : start + _BATCH_ROWS])
+            extracted += ([Aspect(a.start, a.end, a.label) for a in p.aspects or ()] for p in predictions)
+        report(min((start + _BATCH_ROWS) / len(items), 1.0))
+    predicted, calibration = np.concatenate(parts), manifest.calibration
+    answers = Answers.blank(data, model.labels).answered(calibration.decide(predicted))
     scores = score(answers, seen[example_rows(data)])
     if model.task == "aspect":
-        scores = with_extraction(scores, [(data, found)])
+        scores = with_extraction(scores, [(data, extracted)])
     if calibration.accept_from is None:
         return scores
     return replace(
-        scores, accepted=acceptance(answers.right[0], calibration.accepts(chances), calibration.accept_from)
+        scores, accepted=acceptance(answers.right[0], calibration.accepts(predicted), calibration.accept_from)
     )

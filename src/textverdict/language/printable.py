@@ -1,4 +1,4 @@
-"""Users' text, made safe to show on a terminal."""
+"""This module makes users' text safe to show on a terminal."""
 
 import re
 
@@ -7,7 +7,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 
 
 def printable(text: str, *, keep_newlines: bool = False) -> str:
-    r"""`text` with each character that could steer a terminal written as its escape.
+    r"""Replace each character that could control a terminal with its escape sequence.
 
     >>> print(printable("\x1b[2Jgone\n"))
     \x1b[2Jgone\n

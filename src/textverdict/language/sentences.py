@@ -1,4 +1,4 @@
-"""Where sentences start, in any script that marks their ends."""
+"""This module splits text into sentences, in any script that marks their ends."""
 
 import re
 from bisect import bisect_right
@@ -12,7 +12,7 @@ _END = re.compile(
       | <br\s?/?>\s*""",
     re.VERBOSE,
 )
-# A full stop after one of these, or after a single letter, ends nothing.
+# A full stop after one of these, or after a single letter, does not end a sentence.
 _ABBREVIATION = re.compile(
     r"(?<![\w'’])(?:[^\W\d]|mrs?|ms|dr|st|vs|approx|incl|esp|sra?|bzw)$", re.IGNORECASE
 )
@@ -20,12 +20,12 @@ _LONGEST_ABBREVIATION = 6
 
 
 def sentence_starts(text: str) -> list[int]:
-    """In order, from 0."""
+    """Return the offset at which each sentence starts. The first is always 0."""
     return [0, *(end.end() for end in _END.finditer(text) if end.end() < len(text) and _ends_sentence(end))]
 
 
 def sentence_around(text: str, starts: list[int], span: Span) -> Span:
-    """The sentences that `span` touches, without the blanks around them."""
+    """Return the span of the sentences that `span` touches, without the whitespace around them."""
     after = bisect_right(starts, span[1] - 1)
     start, end = (
         starts[bisect_right(starts, span[0]) - 1],

@@ -1,4 +1,4 @@
-"""The tweet clean-up of the BERT against TF-IDF study."""
+"""This module cleans tweets in the way that the study of BERT against TF-IDF did."""
 
 import html
 import re
@@ -9,5 +9,5 @@ _HASHTAG = re.compile(r"(?<!\w)#\w+")
 
 
 def clean_tweet(text: str) -> str:
-    """Each link, mention and hashtag becomes one fixed word."""
+    """Replace each link, mention and hashtag with one fixed word."""
     return _HASHTAG.sub("hashtag", _MENTION.sub("entity", _LINK.sub("link", html.unescape(text))))

@@ -1,4 +1,4 @@
-"""Where a chart's marks go, in percent of its box.
+"""This module places a chart's marks, as percentages of its width and height.
 
 A plotting library's SVG has one size and fixed colours. These marks stretch with the page while text keeps
 its size, and their colours follow the theme.
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 Point = tuple[float, float]
-# A label's height and a character's width, on the narrowest screen.
+# These are a label's height and a character's width, on the narrowest screen.
 _LABEL_HEIGHT, _CHARACTER_WIDTH = 6.5, 2.4
 _LONGEST_LABEL = 22
 
@@ -38,10 +38,10 @@ class Label:
 
 @dataclass
 class Chart:
-    about: str  # for a screen reader
+    about: str  # A screen reader reads this.
     x: Axis
     y: Axis
-    # Each with its CSS class.
+    # Each line and dot comes with its CSS class.
     lines: list[tuple[Point, Point, str]] = field(default_factory=list)
     dots: list[tuple[Point, str]] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
@@ -50,23 +50,23 @@ class Chart:
         return self.x.place(x), round(100 - self.y.place(y), 2)
 
     def line(self, points: Sequence[Sequence[float]], kind: str, *, dotted: bool = True) -> "Chart":
-        places = [self.at(*point) for point in points]
-        self.lines += [(start, end, kind) for start, end in pairwise(places)]
-        self.dots += [(place, kind) for place in places if dotted]
+        positions = [self.at(*point) for point in points]
+        self.lines += [(start, end, kind) for start, end in pairwise(positions)]
+        self.dots += [(place, kind) for place in positions if dotted]
         return self
 
     def label(self, text: str, x: float, y: float) -> None:
-        """Beside its point, or as near as the dots and the other labels allow."""
+        """Place a label beside its point, or as near to it as the dots and the other labels allow."""
         text = text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
         left, top = self.at(x, y)
-        places = (
+        positions = (
             Label(text, left, top + shift * _LABEL_HEIGHT, side)
             for shift in (0, *(sign * steps for steps in range(1, 15) for sign in (-1, 1)))
             for side in (left > 50, left <= 50)
         )
         free = (
             place
-            for place in places
+            for place in positions
             if _fits(place)
             and not any(_collide(place, other) for other in self.labels)
             and not any(_covers(place, dot) for dot, _ in self.dots)

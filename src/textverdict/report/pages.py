@@ -1,4 +1,4 @@
-"""What all pages share. Each is one file that needs no network, and a user's text in it stays text."""
+"""This module renders HTML pages. Each is one file that needs no network, and users' text is escaped."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ _LONGEST_SHOWN, _AROUND_A_MARK = 500, 60
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     text: str
-    weight: float = 0.0  # from -1 to 1, beside the weightiest word
+    weight: float = 0.0  # This runs from -1 to 1, relative to the strongest word.
     is_aspect: bool = False
 
 
@@ -31,18 +31,18 @@ def render(template: str, **values: Any) -> str:
 
 def marked(
     text: str, words: Sequence[WordWeight] = (), aspect: Sequence[int] | None = None
-) -> Iterator[Stretch]:
-    """A text in stretches to mark. Of a long one, only its start and the surroundings of the marks."""
+) -> Iterator[Segment]:
+    """Split a text into segments to highlight. A long text keeps only its ends and the marks' context."""
     inside: Span = (aspect[0], aspect[1]) if aspect else (0, 0)
-    heaviest = max((abs(word.weight) for word in words), default=1.0)
-    weights = {word.start: word.weight / heaviest for word in words}
+    strongest = max((abs(word.weight) for word in words), default=1.0)
+    weights = {word.start: word.weight / strongest for word in words}
     edges = {0, len(text), *inside, *(edge for word in words for edge in (word.start, word.end))}
     for start, end in pairwise(sorted(edges)):
         part, is_aspect = text[start:end], inside[0] <= start < inside[1]
         if len(text) > _LONGEST_SHOWN and len(part) > 3 * _AROUND_A_MARK:
             reach = _AROUND_A_MARK if len(edges) > 2 else _LONGEST_SHOWN // 2
             part = f"{part[:reach]} […] {part[-reach:]}"
-        yield Stretch(part, weights.get(start, 0.0), is_aspect)
+        yield Segment(part, weights.get(start, 0.0), is_aspect)
 
 
 @cache
@@ -58,7 +58,7 @@ def _environment() -> jinja2.Environment:
         "percent": percent,
         "thousands": "{:,}".format,
         "signed": lambda net: signed(net).replace("-", "−"),
-        # This class knows both kinds of separator.
+        # A Windows path splits at both kinds of slash.
         "file_name": lambda name: PureWindowsPath(name).name or name,
     }
     environment.globals |= {"marked": marked, "draw_stages": draw_stages}

@@ -1,4 +1,4 @@
-"""A parse as arcs beside a column of words, which fits a phone however long the sentence is."""
+"""This module draws a parse as arcs beside a column of words, so that a long sentence fits a phone."""
 
 from dataclasses import dataclass
 
@@ -13,12 +13,12 @@ class Drawing:
     block: int | None
     added: int
     pruned: int
-    # SVG paths, each with its CSS class.
+    # Each arc is an SVG path with its CSS class.
     arcs: list[tuple[str, str]]
 
 
 def draw_stages(graph: Rewiring) -> list[Drawing]:
-    """Edges are directed, so an arc counts as pruned once attention has cut it either way."""
+    """Draw the graph after each block. An arc counts as pruned if either of its directions was pruned."""
     parse = {(min(word, head), max(word, head)) for word, head in enumerate(graph.heads) if word != head}
     if not graph.stages:
         return [Drawing(None, 0, 0, [(_arc(*edge), "kept") for edge in sorted(parse)])]

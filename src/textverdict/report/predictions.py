@@ -1,4 +1,4 @@
-"""Predictions are shown in words, or written as a table or a page."""
+"""This module describes predictions in words, and writes them as a table or a page."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -19,11 +19,11 @@ log = logging.getLogger(__name__)
 
 def describe(prediction: Prediction) -> str:
     if prediction.aspects is not None:
-        return "; ".join(f"{a.term}: {a.label} ({_grounds(a)})" for a in prediction.aspects) or "(no aspects)"
+        return "; ".join(f"{a.term}: {a.label} ({_details(a)})" for a in prediction.aspects) or "(no aspects)"
     if prediction.confidence is None:
         return "(no text)"
     label = prediction.label if prediction.labels is None else "; ".join(prediction.labels) or "(no labels)"
-    return f"{label} ({_grounds(prediction)})"
+    return f"{label} ({_details(prediction)})"
 
 
 def words_in_favour(rated: Prediction | AspectPrediction) -> str:
@@ -104,14 +104,14 @@ def _write_page(model: Model, stream: Stream, path: Path, options: PredictOption
     return done
 
 
-def _grounds(rated: Prediction | AspectPrediction) -> str:
+def _details(rated: Prediction | AspectPrediction) -> str:
     words = words_in_favour(rated)
     parts = f"{rated.confidence:.0%}", "not accepted" * (rated.accepted is False), words and f"for {words}"
     return ", ".join(filter(None, parts))
 
 
 def _cells(prediction: Prediction) -> Iterator[dict[str, object]]:
-    """For each output row, whichever of the added columns it has a value for."""
+    """Yield the prediction's cells by column name, once for each output row."""
     every: Sequence[Prediction | AspectPrediction] = prediction.aspects or [prediction]
     for rated in every:
         cells: dict[str, object] = {

@@ -1,4 +1,4 @@
-"""Telling glibc's allocator what is coming. On other systems these do nothing."""
+"""These functions tune glibc's memory allocator. On other systems they do nothing."""
 
 import ctypes
 import platform
@@ -7,14 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-# M_TRIM_THRESHOLD and M_MMAP_MAX, with their defaults.
+# These are mallopt's parameters M_TRIM_THRESHOLD and M_MMAP_MAX, each with its default value.
 _TRIM_THRESHOLD, _MMAP_MAX = (-1, 128 * 1024), (-4, 65536)
 
 
 @contextmanager
 def keeping_freed_memory() -> Iterator[None]:
-    """Every training step frees and wants the same large blocks. By default glibc hands them back to the
-    system, which then has to fault each page in again."""
+    """Keep freed memory in the process for the length of the block.
+
+    Every training step frees and reallocates the same large blocks. By default glibc returns them to the
+    system, which then has to fault each page in again.
+    """
     if libc := _glibc():
         libc.mallopt(_TRIM_THRESHOLD[0], 2**31 - 1)
         libc.mallopt(_MMAP_MAX[0], 0)
@@ -28,7 +31,7 @@ def keeping_freed_memory() -> Iterator[None]:
 
 
 def return_freed_memory() -> None:
-    """Many small blocks that were freed stay with the process, and are of no use for one large array."""
+    """Return freed memory to the system, since many small free blocks cannot serve one large array."""
     if libc := _glibc():
         libc.malloc_trim(0)
 

@@ -1,4 +1,4 @@
-"""A linear model's score, shared out exactly among the words of a text."""
+"""This module divides a linear model's score exactly among the words of a text."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -17,9 +17,10 @@ from textverdict.runtime.tfidf import Vocabulary
 
 
 def word_shares(features: Features, weights: Floats, item: Item, words: Sequence[Span]) -> Floats:
-    """One per word. They add up to the item's feature row times `weights`, which are (features,).
+    """Return each word's share of the score, which is the item's feature row times `weights`.
 
-    An n-gram's part is divided equally among its occurrences, and each one's among the words that it touches.
+    An n-gram's contribution is divided equally among its occurrences, and each occurrence's among the words
+    that it touches.
     """
     shares = np.zeros(len(words))
     borders = pairwise(accumulate(map(len, features.vocabularies), initial=0))
@@ -32,18 +33,18 @@ def word_shares(features: Features, weights: Floats, item: Item, words: Sequence
             summed = vocabulary.vectors([item.text[slice(*region)] for region in regions]).sum(axis=0)
             scale = 1 / max(float(np.linalg.norm(summed)), 1e-12)
         for region in regions:
-            parts = list(
-                _parts(item.text, region, words, tweets=features.clean == "tweets" and not item.aspects)
+            segments = list(
+                _segments(item.text, region, words, tweets=features.clean == "tweets" and not item.aspects)
             )
-            for (left, right), share in _ngram_shares(vocabulary, weights[start:end], parts):
+            for (left, right), share in _ngram_shares(vocabulary, weights[start:end], segments):
                 first = min(bisect_right(words, left, key=lambda word: word[1]), len(words) - 1)
                 last = max(bisect_left(words, right, key=lambda word: word[0]), first + 1)
                 shares[first:last] += scale * share / (last - first)
     return shares
 
 
-def _parts(text: str, region: Span, words: Sequence[Span], *, tweets: bool) -> Iterator[tuple[Span, str]]:
-    """The region in stretches, each with what the features read in its place."""
+def _segments(text: str, region: Span, words: Sequence[Span], *, tweets: bool) -> Iterator[tuple[Span, str]]:
+    """Split a region at word boundaries, and yield each segment with its normalised text."""
     edges = {edge for word in words for edge in word if region[0] < edge < region[1]}
     if tweets:
         for run in re.finditer(r"\S+", text):
@@ -54,16 +55,16 @@ def _parts(text: str, region: Span, words: Sequence[Span], *, tweets: bool) -> I
 
 
 def _ngram_shares(
-    vocabulary: Vocabulary, weights: Floats, parts: Sequence[tuple[Span, str]]
+    vocabulary: Vocabulary, weights: Floats, segments: Sequence[tuple[Span, str]]
 ) -> Iterator[tuple[Span, float]]:
-    folded, grams = "".join(read for _, read in parts), vocabulary.grams
-    owners = [span for span, read in parts for _ in read]
+    folded, grams = "".join(read for _, read in segments), vocabulary.grams
+    owners = [span for span, read in segments for _ in read]
     hashes, spans = located_ngrams(folded, grams.unit, grams.shortest, grams.longest)
     row = vocabulary.vectors([folded])
-    part_of = dict(
+    contribution = dict(
         zip(vocabulary.hashes[row.indices].tolist(), (row.data * weights[row.indices]).tolist(), strict=True)
     )
     _, kinds, counts = np.unique(hashes, return_inverse=True, return_counts=True)
     for key, (start, end), count in zip(hashes.tolist(), spans, counts[kinds].tolist(), strict=True):
-        if key in part_of and owners:
-            yield (owners[max(start, 0)][0], owners[min(end, len(owners)) - 1][1]), part_of[key] / count
+        if key in contribution and owners:
+            yield (owners[max(start, 0)][0], owners[min(end, len(owners)) - 1][1]), contribution[key] / count

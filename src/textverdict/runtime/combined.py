@@ -1,4 +1,4 @@
-"""Running a model that is made of other models."""
+"""This module runs a stack or cascade, which is a model made of other models."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,14 +20,14 @@ def member_folder(folder: Path, index: int) -> Path:
 
 
 def unsure(config: dict[str, Any], first: Floats) -> Flags:
-    """The texts that go on past the first member: in a stack, all of them."""
+    """Flag the texts that go on past the first member. In a stack, all of them do."""
     if config["ask_below"] is None:
         return np.ones(len(first), dtype=bool)
     return np.asarray(Calibration(config["multilabel"]).confidence(first) < config["ask_below"])
 
 
 def combine(config: dict[str, Any], members: Sequence[Floats]) -> Floats:
-    """The members' probabilities, each (texts, labels), to logits."""
+    """Pool the members' probabilities, each with the shape (texts, labels), into logits."""
     logits = [to_logits(probabilities, config["multilabel"]) for probabilities in members]
     pooled = sum(weight * member for weight, member in zip(config["weights"], logits, strict=True))
     return np.where(unsure(config, members[0])[:, None], pooled, logits[0])

@@ -1,4 +1,4 @@
-"""The words that mattered: exactly for a linear model, and by leaving words out for the rest."""
+"""An explanation weighs each word of a text: exactly for a linear model, and by occlusion for the rest."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,10 +15,10 @@ from textverdict.runtime.prediction import AspectPrediction, Prediction, WordWei
 from textverdict.runtime.scorers import LinearScorer, Scorer
 from textverdict.runtime.tags import words_within
 
-_WORDS_NAMED = 10
-# Each word left out costs a pass. A longer text is narrowed down first, to its stretches that matter most.
+_WORDS_SHOWN = 10
+# Each word left out costs a pass. A longer text is narrowed down first, to its segments that matter most.
 MOST_OCCLUDED = 40
-_STRETCHES, _STRETCHES_KEPT = 16, 4
+_SEGMENTS, _SEGMENTS_KEPT = 16, 4
 
 
 def explained(scorer: Scorer, calibration: Calibration, text: str, prediction: Prediction) -> Prediction:
@@ -41,12 +41,12 @@ def explained(scorer: Scorer, calibration: Calibration, text: str, prediction: P
 
 
 def explain(scorer: Scorer, calibration: Calibration, item: Item, label: int) -> tuple[WordWeight, ...]:
-    """The weightiest words, from the most in favour of `label` to the most against it."""
+    """Return the strongest words, ordered from most in favour of `label` to most against it."""
     words, weights = word_weights(scorer, calibration, item, label)
-    weightiest = np.argsort(-np.abs(weights), kind="stable")[:_WORDS_NAMED].tolist()
+    strongest = np.argsort(-np.abs(weights), kind="stable")[:_WORDS_SHOWN].tolist()
     return tuple(
         WordWeight(item.text[slice(*words[n])], words[n][0], words[n][1], round(float(weights[n]), 4))
-        for n in sorted(weightiest, key=lambda n: -weights[n])
+        for n in sorted(strongest, key=lambda n: -weights[n])
         if round(weights[n], 4)
     )
 
@@ -54,7 +54,7 @@ def explain(scorer: Scorer, calibration: Calibration, item: Item, label: int) ->
 def word_weights(
     scorer: Scorer, calibration: Calibration, item: Item, label: int
 ) -> tuple[list[Span], Floats]:
-    """`item` has one aspect, or is for a text model."""
+    """Return the words of `item` and their weights for `label`. An item has at most one aspect."""
     words = word_spans(
         item.text, [edge for aspect in item.aspects or () for edge in (aspect.start, aspect.end)]
     )
@@ -77,9 +77,9 @@ def _likeliest(prediction: Prediction | AspectPrediction) -> int:
 def _occlusion(
     scorer: Scorer, calibration: Calibration, item: Item, words: Sequence[Span], label: int
 ) -> Floats:
-    """How far the label's log-odds fall without each word."""
+    """Measure how far the label's log-odds drop when each word is left out."""
 
-    def falls(groups: Sequence[Sequence[int]]) -> Floats:
+    def drops(groups: Sequence[Sequence[int]]) -> Floats:
         items = [item, *(without(item, (words[group[0]][0], words[group[-1]][1])) for group in groups)]
         odds = scorer.score(items).logits.astype(float)
         if not calibration.multilabel:
@@ -94,13 +94,13 @@ def _occlusion(
         own, reach = words_within(words, (item.aspects[0].start, item.aspects[0].end)), MOST_OCCLUDED // 2
         chosen = [*chosen[: own.start][-reach:], *chosen[own.stop :][:reach]]
     while len(chosen) > MOST_OCCLUDED:
-        cuts = {*range(0, len(chosen), -(-len(chosen) // _STRETCHES)), len(chosen)}
+        cuts = {*range(0, len(chosen), -(-len(chosen) // _SEGMENTS)), len(chosen)}
         cuts |= {place for place in range(1, len(chosen)) if chosen[place] > chosen[place - 1] + 1}
-        stretches = [chosen[start:end] for start, end in pairwise(sorted(cuts))]
-        kept = np.argsort(-np.abs(falls(stretches)), kind="stable")[:_STRETCHES_KEPT]
-        chosen = [word for stretch in sorted(kept.tolist()) for word in stretches[stretch]]
+        segments = [chosen[start:end] for start, end in pairwise(sorted(cuts))]
+        kept = np.argsort(-np.abs(drops(segments)), kind="stable")[:_SEGMENTS_KEPT]
+        chosen = [word for segment in sorted(kept.tolist()) for word in segments[segment]]
     weights = np.zeros(len(words))
-    weights[chosen] = falls([[word] for word in chosen])
+    weights[chosen] = drops([[word] for word in chosen])
     return weights
 
 

@@ -1,4 +1,4 @@
-"""Items to sparse feature rows, for the models that work on n-grams."""
+"""This module turns items into sparse feature rows for the models that work on n-grams."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def aspect_windows(text: str, aspect: Aspect) -> list[Span]:
 
 
 def aspect_views(items: Sequence[Item]) -> tuple[list[str], list[list[str]]]:
-    """Per aspect: its term, and for each window the text that lies within it."""
+    """Return each aspect's term, and for each window size the text around each aspect."""
     terms: list[str] = []
     windows: list[list[str]] = [[] for _ in ASPECT_WINDOWS]
     for item in items:
@@ -44,14 +44,14 @@ def aspect_views(items: Sequence[Item]) -> tuple[list[str], list[list[str]]]:
 
 @dataclass(frozen=True)
 class Features:
-    """Each vocabulary fills its own columns. Around aspects, the last one is for the terms themselves."""
+    """Each vocabulary fills its own columns. In an aspect model, the last one is for the aspect terms."""
 
     vocabularies: tuple[Vocabulary, ...]
     clean: Clean = "none"
     around_aspects: bool = False
 
     def rows(self, items: Sequence[Item]) -> csr_array:
-        """(examples, features)"""
+        """Return the TF-IDF matrix, with the shape (examples, features)."""
         if not self.around_aspects:
             texts = cleaned_texts(items, self.clean)
             return side_by_side([vocabulary.vectors(texts) for vocabulary in self.vocabularies])

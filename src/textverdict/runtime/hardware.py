@@ -1,4 +1,4 @@
-"""The cores and the device that a run may use."""
+"""This module chooses the cores and the device that a run may use."""
 
 import os
 import re
@@ -22,7 +22,7 @@ class Hardware:
 
 
 def _usable_cores() -> int:
-    """Physical cores: two threads on one core share its vector units, and slow each other."""
+    """Count physical cores, since two threads on one core share its vector units and slow each other."""
     import psutil
 
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

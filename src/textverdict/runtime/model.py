@@ -1,4 +1,4 @@
-"""A trained model: a folder of data, and the scorer that its manifest names."""
+"""A trained model is a folder of data files, run by the scorer that its manifest names."""
 
 import logging
 import os
@@ -37,7 +37,7 @@ from textverdict.storage.manifest import (
 )
 from textverdict.storage.output import claim, recover, remove
 
-MODEL_FOLDER = "model"  # within the output of compare
+MODEL_FOLDER = "model"  # This lies inside the output of compare.
 EXTRACTOR_FOLDER = "finder"
 SEEN_FILE = "training-hashes.safetensors"
 # The keys are written into manifests, so they stay for good; the code behind them may move.
@@ -52,20 +52,20 @@ SCORERS = {
 }
 QUICK_SCORERS = ("constant", "linear", "trees")
 _EXTRACTORS = {"span": SCORERS["span"], "words": "runtime.word_extractor:WordExtractor"}
-_SAMPLES = (
+_PROBE_ITEMS = (
     Item("The screen is lovely, but it arrived late.", (Aspect(4, 10),)),
     Item("Service was slow and nobody said sorry.", (Aspect(0, 7),)),
 )
 _DRIFT_TO_WARN = 0.02
-_ITEMS_AT_ONCE, _TEXTS_TO_SEARCH_AT_ONCE = 4096, 256
+_SCORING_BATCH, _EXTRACTION_BATCH = 4096, 256
 
 log = logging.getLogger(__name__)
 
 
 class Model:
-    """Use `textverdict.load`, `train` or `compare` to get one."""
+    """A model predicts labels for texts. Get one from `textverdict.load`, `train` or `compare`."""
 
-    # In place of the parser that was saved with it.
+    # This parser, if set, replaces the one that the model was saved with.
     _parser: str | None = None
 
     def __init__(self, folder: Path, manifest: Manifest, hardware: Hardware) -> None:
@@ -87,15 +87,23 @@ class Model:
         return self._manifest.labels
 
     def predict(self, inputs: Iterable[Any], *, explain: bool = False) -> list[Prediction]:
-        """One prediction per input, in order. An input is a text or `{"text": ..., "aspects": [...]}`.
+        """Return one prediction for each input, in order.
 
-        An aspect model finds the aspects of an input that names none. `explain` adds the words that mattered.
+        An input is a text or `{"text": ..., "aspects": [...]}`. An aspect model extracts the aspects of an
+        input that names none. `explain` adds the words that mattered most.
+
+        >>> from textverdict import TextClassifier
+        >>> model = TextClassifier().fit(["good soup", "bad soup"], ["good", "bad"]).model_
+        >>> [prediction.label for prediction in model.predict(["so good", "so bad", None])]
+        ['good', 'bad', None]
         """
         if isinstance(inputs, str | dict):
             raise InputError("predict takes a list of inputs. Put the single one in a list: predict([text]).")
-        items = [self._as_asked(value) for value in inputs]
+        items = [self._as_item(value) for value in inputs]
         asked = [item for item in items if item is not None]
-        predictions = self._rate_aspects(asked) if self.task == "aspect" else self._answers(run(self, asked))
+        predictions = (
+            self._rate_aspects(asked) if self.task == "aspect" else self._predictions(run(self, asked))
+        )
         if explain:
             from textverdict.runtime.explaining import explained
 
@@ -105,7 +113,7 @@ class Model:
         return [Prediction() if item is None else next(answers) for item in items]
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the model folder. Another model that is there stays unless `overwrite`."""
+        """Write the model to a folder. A different model there is replaced only with `overwrite`."""
         with claim(Path(path)) as output:
             if output.written_files() and not overwrite:
                 if (output.path / MANIFEST).exists() and read_manifest(output.path) == self._manifest:
@@ -118,7 +126,7 @@ class Model:
             remove(output.work)
 
     def __getstate__(self) -> dict[str, Any]:
-        """scikit-learn and joblib pickle estimators, and the folder may not be there when they come back."""
+        """Put the model's files in the pickle, since the folder may be gone when it is unpickled."""
         names = verify_files(self._folder, self._manifest) + [CARD] * (self._folder / CARD).is_file()
         files = {name: (self._folder / name).read_bytes() for name in names}
         return {
@@ -130,7 +138,7 @@ class Model:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._manifest, self._hardware, self._parser = state["manifest"], state["hardware"], state["parser"]
-        self._folder = _own_folder(self)
+        self._folder = _temporary_folder(self)
         for name, content in state["files"].items():
             (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self._folder / name).write_bytes(content)
@@ -143,7 +151,7 @@ class Model:
     @cached_property
     def _extractor(self) -> Extractor:
         finder = self._manifest.finder
-        assert finder is not None, "only a model that is never handed over lacks one"
+        assert finder is not None, "every aspect model that reaches a user has an extractor"
         if finder.kind == "own":
             return cast(Extractor, self._scorer)
         return cast(
@@ -158,8 +166,8 @@ class Model:
             )
         return import_member(member, f"Running {self._manifest.name}")(folder, config, self._hardware)
 
-    def _as_asked(self, value: Any) -> Item | None:
-        """None where there is no text."""
+    def _as_item(self, value: Any) -> Item | None:
+        """Turn one input into an item, or into None if it has no text."""
         if value is None or (isinstance(value, float) and np.isnan(value)):
             return None
         item = value if isinstance(value, Item) else parse_item(value)
@@ -168,17 +176,17 @@ class Model:
         return item if self.task == "aspect" or item.aspects is None else Item(item.text)
 
     def _rate_aspects(self, items: Sequence[Item]) -> list[Prediction]:
-        given = iter(self._answers(run(self, [item for item in items if item.aspects])))
-        found = self._find_and_rate([item.text for item in items if item.aspects is None])
+        given = iter(self._predictions(run(self, [item for item in items if item.aspects])))
+        found = self._extract_and_rate([item.text for item in items if item.aspects is None])
         return [next(found) if item.aspects is None else _gather_aspects(item, given) for item in items]
 
-    def _find_and_rate(self, texts: Sequence[str]) -> Iterator[Prediction]:
+    def _extract_and_rate(self, texts: Sequence[str]) -> Iterator[Prediction]:
         for items, rated in extract_aspects(self, texts):
-            answers = iter(self._answers(rated or run(self, items)))
+            answers = iter(self._predictions(rated or run(self, items)))
             yield from (_gather_aspects(item, answers) for item in items)
 
-    def _answers(self, output: Output) -> list[Prediction]:
-        """One per example."""
+    def _predictions(self, output: Output) -> list[Prediction]:
+        """Turn the scorer's output into one prediction for each example."""
         calibration, labels = self._manifest.calibration, self.labels
         probabilities = calibration.probabilities(output.logits)
         answers = [
@@ -228,21 +236,28 @@ def load(
     device: str = "auto",
     parser: str | None = None,
 ) -> Model:
-    """Open a model folder, or the output of `compare`. It needs no network and runs none of its files.
+    """Open a model folder, or the output of `compare`, without using the network or running its files.
 
     `parser` names a spaCy pipeline for a graph model to use in place of its own.
+
+    >>> from textverdict import TextClassifier
+    >>> model = TextClassifier().fit(["good soup", "bad soup"], ["good", "bad"]).model_
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(folder)
+    ...     load(folder).labels
+    ('bad', 'good')
     """
     recover(Path(path))
     return _prepared(open_model(Path(path), Hardware.choose(threads, device)), parser, path)
 
 
-# The rest serves textverdict's own code. As functions, they stay off the public class.
+# What follows is for textverdict's own use. These are functions so that the public class stays small.
 
 
 def as_model(
     given: Model | str | os.PathLike[str], threads: int | None, device: str, parser: str | None
 ) -> Model:
-    """Load a folder, or take an open model. That is copied where it is asked to run in another way."""
+    """Load a folder or accept an open model, which is copied if it must run with other settings."""
     if not isinstance(given, Model):
         return load(given, threads=threads, device=device, parser=parser)
     if (threads, device, parser) == (None, "auto", None):
@@ -268,7 +283,7 @@ def _prepared(model: Model, parser: str | None, path: object) -> Model:
 
 
 def open_model(folder: Path, hardware: Hardware) -> Model:
-    """Its files are checked now, and its scorer is loaded when first needed."""
+    """Open a model and verify its files. Its scorer is loaded only when first needed."""
     if not (folder / MANIFEST).exists() and (folder / MODEL_FOLDER / MANIFEST).exists():
         folder = folder / MODEL_FOLDER
     manifest = read_manifest(folder)
@@ -286,27 +301,27 @@ def manifest_of(model: Model) -> Manifest:
 
 def run(model: Model, items: Sequence[Item]) -> Output:
     parts = [
-        model._scorer.score(items[start : start + _ITEMS_AT_ONCE])
-        for start in range(0, len(items), _ITEMS_AT_ONCE)
+        model._scorer.score(items[start : start + _SCORING_BATCH])
+        for start in range(0, len(items), _SCORING_BATCH)
     ]
     parts = parts or [Output.whole(np.zeros((0, len(model.labels))))]
     return Output(np.concatenate([p.logits for p in parts]), np.concatenate([p.truncated for p in parts]))
 
 
 def extract_aspects(model: Model, texts: Sequence[str]) -> Iterator[tuple[list[Item], Output | None]]:
-    """Some texts at a time, each with its aspects, and their ratings where finding has given them."""
-    for start in range(0, len(texts), _TEXTS_TO_SEARCH_AT_ONCE):
-        some = texts[start : start + _TEXTS_TO_SEARCH_AT_ONCE]
-        found = model._extractor.find(some)
+    """Yield batches of texts with their extracted aspects, and their logits if the extractor rated them."""
+    for start in range(0, len(texts), _EXTRACTION_BATCH):
+        batch = texts[start : start + _EXTRACTION_BATCH]
+        found = model._extractor.find(batch)
         items = [
             Item(text, tuple(Aspect(*span) for span in spans))
-            for text, spans in zip(some, found.spans, strict=True)
+            for text, spans in zip(batch, found.spans, strict=True)
         ]
         yield items, found.rated if model._manifest.finder == Finder("own") else None
 
 
 def on_hardware(model: Model, threads: int | None) -> Model:
-    """For a model that has just come from another machine."""
+    """Fit a model that came from another machine to this machine's cores."""
     model._hardware = Hardware.choose(threads, model._hardware.device)
     return model
 
@@ -316,13 +331,13 @@ def scorer_of(model: Model) -> Scorer:
 
 
 def probabilities(model: Model, items: Sequence[Item]) -> Floats:
-    """(examples, labels)"""
+    """Return the calibrated probabilities, with the shape (examples, labels)."""
     return model._manifest.calibration.probabilities(run(model, items).logits)
 
 
 def sample_probabilities(model: Model) -> Floats:
     aspects = model.task == "aspect"
-    return probabilities(model, [sample if aspects else Item(sample.text) for sample in _SAMPLES])
+    return probabilities(model, [sample if aspects else Item(sample.text) for sample in _PROBE_ITEMS])
 
 
 def was_trained_on(model: Model, texts: Sequence[str]) -> Flags:
@@ -331,7 +346,7 @@ def was_trained_on(model: Model, texts: Sequence[str]) -> Flags:
 
 def unload(model: Model) -> None:
     """Free the scorer's memory. It is loaded again when next needed."""
-    for part in ("_scorer", "_finder"):
+    for part in ("_scorer", "_extractor"):
         vars(model).pop(part, None)
 
 
@@ -348,7 +363,7 @@ def copy_files(model: Model, target: Path, *, link: bool = False) -> None:
 
 
 def export(model: Model, target: Path, scores: Scores | None = None, notes: Sequence[str] = ()) -> None:
-    """The model's files with a card: a new one where there are test `scores`, or else the one that it has."""
+    """Copy the model's files and its card to `target`. The card is rewritten if test `scores` are given."""
     copy_files(model, target)
     if scores is None and (model._folder / CARD).is_file():
         shutil.copyfile(model._folder / CARD, target / CARD)
@@ -357,14 +372,14 @@ def export(model: Model, target: Path, scores: Scores | None = None, notes: Sequ
 
 
 def detached(model: Model) -> Model:
-    """A copy in a temporary folder that lasts as long as the object does."""
+    """Copy the model to a temporary folder that is deleted along with the returned object."""
     copy = Model(model._folder, model._manifest, model._hardware)
-    copy._folder = _own_folder(copy)
+    copy._folder = _temporary_folder(copy)
     export(model, copy._folder)
     return copy
 
 
-def _own_folder(model: Model) -> Path:
+def _temporary_folder(model: Model) -> Path:
     folder = Path(tempfile.mkdtemp(prefix="textverdict-"))
     weakref.finalize(model, shutil.rmtree, folder, ignore_errors=True)
     return folder

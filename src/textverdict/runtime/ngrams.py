@@ -1,4 +1,4 @@
-"""Counting word and character n-grams, a few hundred thousand characters at a time.
+"""This module counts word and character n-grams, a few hundred thousand characters at a time.
 
 No n-gram ever becomes a Python string. Each is a 48-bit hash, worked out with whole-array arithmetic,
 which is several times faster than a dictionary and needs no compiler. Saved vocabularies hold these
@@ -26,13 +26,13 @@ _HASH_MASK = np.uint64((1 << HASH_BITS) - 1)
 _CHUNK_CHARACTERS, _CHUNK_ROWS = 1 << 17, 1 << 15
 _BASE, _MIXER = 0x9E3779B97F4A7C15, np.uint64(0xD6E8FEB86659FD93)
 _BLANK, _LETTER, _MARK = ord(BLANK), ord(LETTER), ord(MARK)
-# The kind of every code point, filled as they are met; 0 is not yet known.
+# This caches the kind of each code point once it is met. A 0 means that it is not yet known.
 _KINDS = np.zeros(0x110000, dtype=np.uint8)
 
 
 @dataclass(frozen=True)
 class Counts:
-    """The distinct n-grams of some texts, text by text and in order of hash within each."""
+    """This holds the distinct n-grams of some texts, text by text and sorted by hash within each text."""
 
     sizes: Integers  # (texts,): how many entries below belong to each
     hashes: Hashes
@@ -40,7 +40,7 @@ class Counts:
 
 
 def count_ngrams(texts: Sequence[str], unit: Unit, shortest: int, longest: int) -> Iterator[Counts]:
-    """One `Counts` per chunk of `texts`, in order."""
+    """Yield the n-gram counts for each chunk of `texts`, in order."""
     for chunk in _chunks(texts):
         folded = list(map(fold, chunk))
         units, sizes = _words(folded)[:2] if unit == "words" else _characters(folded)
@@ -53,7 +53,7 @@ def count_ngrams(texts: Sequence[str], unit: Unit, shortest: int, longest: int) 
 
 
 def located_ngrams(folded: str, unit: Unit, shortest: int, longest: int) -> tuple[Hashes, list[Span]]:
-    """Every n-gram of one folded text, and where it stands. Padding blanks lie just outside the text."""
+    """Return the hash and span of every n-gram in a folded text. Padding spaces lie just outside the text."""
     if unit == "words":
         units, _, *edges = _words([folded])
         starts, ends = (edge.tolist() for edge in edges)
@@ -73,6 +73,7 @@ def located_ngrams(folded: str, unit: Unit, shortest: int, longest: int) -> tupl
 
 
 def fold(text: str) -> str:
+    """Normalise a text to NFKC and lower case."""
     return (text if text.isascii() else unicodedata.normalize("NFKC", text)).lower()
 
 
@@ -104,7 +105,7 @@ def _characters(texts: Sequence[str]) -> tuple[Hashes, Integers]:
 
 
 def _words(texts: Sequence[str]) -> tuple[Hashes, Integers, Integers, Integers]:
-    """A hash per word, each text's number of words, and each word's start and end in the joined texts."""
+    """Return each word's hash, each text's word count, and each word's start and end in the joined texts."""
     codes = _code_points(f" {' '.join(texts)} ")
     kinds = _KINDS.take(codes)
     if not kinds.all():
@@ -123,13 +124,13 @@ def _words(texts: Sequence[str]) -> tuple[Hashes, Integers, Integers, Integers]:
     powers, inverse_powers = _powers(max(len(codes), 2 * _CHUNK_CHARACTERS).bit_length())
     sums = np.cumsum(codes * powers[: len(codes)])
     hashes = _mix((sums.take(ends) - sums.take(starts)) * inverse_powers.take(starts))
-    borders = np.cumsum([0] + [len(text) + 1 for text in texts])
-    return hashes, np.diff(np.searchsorted(starts, borders)), starts, ends
+    offsets = np.cumsum([0] + [len(text) + 1 for text in texts])
+    return hashes, np.diff(np.searchsorted(starts, offsets)), starts, ends
 
 
 @lru_cache(maxsize=1)
 def _powers(bits: int) -> tuple[Hashes, Hashes]:
-    """Powers of the base and of its inverse, modulo 2**64."""
+    """Return the powers of the base and of its inverse, modulo 2**64."""
     forward, backward = (
         np.full(1 << bits, base, dtype=np.uint64) for base in (_BASE, pow(_BASE, -1, 1 << 64))
     )
@@ -149,5 +150,5 @@ def _tally(keys: Hashes, texts: int) -> Counts:
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
     firsts = np.flatnonzero(is_first)
     distinct = keys.take(firsts)
-    borders = np.searchsorted(distinct, np.arange(texts + 1, dtype=np.uint64) << _ROW_SHIFT)
-    return Counts(np.diff(borders), distinct & _HASH_MASK, np.diff(firsts, append=len(keys)).astype(np.int32))
+    offsets = np.searchsorted(distinct, np.arange(texts + 1, dtype=np.uint64) << _ROW_SHIFT)
+    return Counts(np.diff(offsets), distinct & _HASH_MASK, np.diff(firsts, append=len(keys)).astype(np.int32))

@@ -1,4 +1,4 @@
-"""What a model answers."""
+"""These classes hold what a model predicts for an input."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from textverdict.records import to_json
 
 @dataclass(frozen=True, slots=True)
 class WordWeight:
-    """How far a word speaks for the predicted label, in log-odds. Below zero it speaks against it."""
+    """A word's weight is how much it raises the log-odds of the predicted label. It can be negative."""
 
     word: str
     start: int
@@ -19,7 +19,7 @@ class WordWeight:
 
 @dataclass(frozen=True)
 class Stage:
-    """The edges, each [from, to] in words, that one block's attention changed."""
+    """A stage lists the edges that one block's attention added or pruned, as [from, to] word indices."""
 
     block: int
     added: list[list[int]]
@@ -28,7 +28,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Rewiring:
-    """A sentence's parse as BERT4GCN uses it. `aspect` is its first word, and the one after its last."""
+    """This is a sentence's parse as BERT4GCN uses it. `aspect` is a half-open range of word indices."""
 
     words: list[str]
     aspect: list[int]
@@ -38,6 +38,8 @@ class Rewiring:
 
 @dataclass(frozen=True, slots=True)
 class AspectPrediction:
+    """This is the label predicted for one aspect. `start` and `end` are character offsets in the text."""
+
     term: str
     start: int
     end: int
@@ -51,7 +53,10 @@ class AspectPrediction:
 
 @dataclass(slots=True)
 class Prediction:
-    """One per input. The task decides which of `label`, `labels` and `aspects` is set; no text sets none."""
+    """This is the result for one input.
+
+    The task decides which of `label`, `labels` and `aspects` is set. An input with no text sets none of them.
+    """
 
     label: str | None = None
     labels: tuple[str, ...] | None = None
@@ -59,7 +64,7 @@ class Prediction:
     confidence: float | None = None
     probabilities: dict[str, float] | None = None
     truncated: bool = False
-    # Set where the model was trained with a precision to reach.
+    # This is set only if the model was trained with a target precision.
     accepted: bool | None = None
     explanation: tuple[WordWeight, ...] | None = None
 

@@ -1,4 +1,4 @@
-"""Labelling a file of any length, chunk by chunk."""
+"""This module predicts a file of any length one chunk at a time, so that memory use stays flat."""
 
 import logging
 import sys
@@ -15,15 +15,15 @@ from textverdict.runtime.model import QUICK_SCORERS, Model, manifest_of
 from textverdict.runtime.prediction import Prediction
 from textverdict.storage.card import ONE_TARGET
 
-# A network takes seconds over a chunk that TF-IDF does in one go; smaller bites keep results coming.
-_NETWORK_BITE = 64
+# A network takes seconds over a chunk that TF-IDF does in one go; smaller batches keep results coming.
+_NETWORK_BATCH = 64
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
 
 class Predictor(Protocol):
-    """A cluster predicts parts of a file on other machines, and gives them back in order."""
+    """A predictor, such as a cluster, predicts the parts of a file elsewhere and returns them in order."""
 
     def predict(
         self, model: Model, parts: Iterable[tuple[T, Sequence[Item]]], *, explain: bool
@@ -40,7 +40,7 @@ class Labelled(Chunk):
 class Stream:
     columns: tuple[str, ...]
     batches: Iterator[Labelled]
-    # How the input was read. Its warnings are complete after the last batch.
+    # This describes how the input was read. Its warnings are complete after the last batch.
     source: Callable[[], Source] = Source
 
 
@@ -53,34 +53,34 @@ def predict_file(
     explain: bool = False,
     cluster: Predictor | None = None,
 ) -> Stream:
-    """`terms` are looked for in each text that brings no aspects of its own."""
+    """Stream predictions for a file or table. `terms` are the aspects of texts that bring none."""
     _check_terms(model, terms)
     inputs = open_inputs(
         as_input(source), replace(reading, task=model.task, remembered=manifest_of(model).columns)
     )
 
     def chunks() -> Iterator[Chunk]:
-        told: set[str] = set()
+        logged: set[str] = set()
 
-        def tell() -> None:
+        def log_new_messages() -> None:
             for write, messages in ((log.info, inputs.source.notices), (log.warning, inputs.source.warnings)):
                 for message in messages:
-                    if message not in told:
-                        told.add(message)
+                    if message not in logged:
+                        logged.add(message)
                         write(message)
 
-        tell()
+        log_new_messages()
         for chunk in inputs.chunks():
             if (
                 chunk.items[0].aspects is None
                 and manifest_of(model).origin.one_target
                 and not terms
-                and ONE_TARGET not in told
+                and ONE_TARGET not in logged
             ):
-                told.add(ONE_TARGET)
+                logged.add(ONE_TARGET)
                 log.warning(ONE_TARGET)
             yield replace(chunk, items=[_with_terms(item, terms) for item in chunk.items]) if terms else chunk
-        tell()
+        log_new_messages()
 
     return Stream(inputs.columns, _label(model, chunks(), explain, cluster), lambda: inputs.source)
 
@@ -92,7 +92,7 @@ def predict_texts(
     items = [_with_terms(Item(text), terms) for text in texts]
     for term in terms:
         if not any(next(occurrences(text, term), None) for text in texts):
-            # Raises the one message for a term that is not there.
+            # This raises the usual error for a term that is not in the text.
             parse_item({"text": texts[0], "aspects": [term]})
     if manifest_of(model).origin.one_target and not terms:
         log.warning(ONE_TARGET)
@@ -104,9 +104,9 @@ def _label(
     model: Model, chunks: Iterable[Chunk], explain: bool, cluster: Predictor | None
 ) -> Iterator[Labelled]:
     quick = manifest_of(model).scorer in QUICK_SCORERS and not explain
-    bite = sys.maxsize if quick else _NETWORK_BITE
+    size = sys.maxsize if quick else _NETWORK_BATCH
     parts = (
-        chunk.part(start, start + bite) for chunk in chunks for start in range(0, len(chunk.items), bite)
+        chunk.part(start, start + size) for chunk in chunks for start in range(0, len(chunk.items), size)
     )
     answered = (
         cluster.predict(model, ((part, part.items) for part in parts), explain=explain)

@@ -1,4 +1,4 @@
-"""N-gram counts to TF-IDF vectors."""
+"""This module turns n-gram counts into TF-IDF vectors."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Frequency = Literal["log", "raw", "binary"]
 
 @dataclass(frozen=True)
 class Grams:
-    """One kind of feature: n-grams of a unit, and how a repeated one counts."""
+    """This describes one kind of n-gram feature: its unit, its lengths, and how repeats are counted."""
 
     unit: Unit
     shortest: int
@@ -27,7 +27,7 @@ class Grams:
 
 
 class Vocabulary:
-    """The known n-grams, as sorted hashes, each with its inverse document frequency."""
+    """A vocabulary holds the known n-grams as sorted hashes, with their inverse document frequencies."""
 
     def __init__(self, grams: Grams, hashes: Hashes, idf: Floats) -> None:
         self.grams, self.hashes, self.idf = grams, hashes, idf
@@ -39,13 +39,13 @@ class Vocabulary:
             np.bincount((hashes >> self._shift).view(np.int64), minlength=1 << bits),
             out=self._bucket_starts[1:],
         )
-        self._guarded = np.append(hashes, np.uint64(1 << HASH_BITS))
+        self._with_sentinel = np.append(hashes, np.uint64(1 << HASH_BITS))
 
     def __len__(self) -> int:
         return len(self.hashes)
 
     def vectors(self, texts: Sequence[str]) -> csr_array:
-        """(texts, n-grams), each row of length one."""
+        """Return TF-IDF rows of unit length, with the shape (texts, n-grams)."""
         return self.weigh(self.grams.count(texts))
 
     def weigh(self, chunks: Iterable[Counts]) -> csr_array:
@@ -55,24 +55,24 @@ class Vocabulary:
         return vstack(parts, format="csr") if parts else csr_array((0, len(self)), dtype=np.float32)
 
     def _weigh_chunk(self, chunk: Counts) -> csr_array:
-        places = self._places(chunk.hashes)
-        known = np.flatnonzero(self._guarded.take(places) == chunk.hashes)
-        columns = places.take(known)
+        positions = self._positions(chunk.hashes)
+        known = np.flatnonzero(self._with_sentinel.take(positions) == chunk.hashes)
+        columns = positions.take(known)
         values = self.idf.take(columns)
         if self.grams.tf != "binary":
             counts = chunk.counts.take(known).astype(np.float32)
             values *= counts if self.grams.tf == "raw" else 1 + np.log(counts)
-        borders = np.searchsorted(known, np.append(0, np.cumsum(chunk.sizes))).astype(np.int32)
-        return unit_rows(csr_array((values, columns, borders), shape=(len(chunk.sizes), len(self))))
+        offsets = np.searchsorted(known, np.append(0, np.cumsum(chunk.sizes))).astype(np.int32)
+        return unit_rows(csr_array((values, columns, offsets), shape=(len(chunk.sizes), len(self))))
 
-    def _places(self, hashes: Hashes) -> Integers:
-        """As `np.searchsorted`, with far fewer cache misses."""
-        places = self._bucket_starts.take((hashes >> self._shift).view(np.int64))
-        behind = np.flatnonzero(self._guarded.take(places) < hashes)
+    def _positions(self, hashes: Hashes) -> Integers:
+        """Find the hashes as `np.searchsorted` would, but with far fewer cache misses."""
+        positions = self._bucket_starts.take((hashes >> self._shift).view(np.int64))
+        behind = np.flatnonzero(self._with_sentinel.take(positions) < hashes)
         while len(behind):
-            places[behind] += 1
-            behind = behind[self._guarded.take(places.take(behind)) < hashes.take(behind)]
-        return places
+            positions[behind] += 1
+            behind = behind[self._with_sentinel.take(positions.take(behind)) < hashes.take(behind)]
+        return positions
 
 
 def unit_rows(matrix: csr_array) -> csr_array:

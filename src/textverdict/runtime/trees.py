@@ -1,4 +1,4 @@
-"""Running boosted trees, which are saved in LightGBM's text format."""
+"""This module runs boosted trees, which are saved in LightGBM's text format."""
 
 import sys
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def import_lightgbm() -> Any:
 
 
 def safe_threads(threads: int) -> int:
-    """On macOS LightGBM and torch each bring an OpenMP, which are reported to crash side by side."""
+    """Allow one thread on macOS if torch is loaded, as its OpenMP is reported to crash beside LightGBM's."""
     return 1 if sys.platform == "darwin" and "torch" in sys.modules else threads
 
 

@@ -1,4 +1,4 @@
-"""The routes."""
+"""This module defines the server's routes."""
 
 import json
 import secrets
@@ -25,7 +25,7 @@ from textverdict.server.metrics import Measuring, Metrics
 from textverdict.version import __version__
 
 _RETRY_SECONDS = 1
-_REFUSALS = {
+_ERRORS = {
     400: "The body is not JSON.",
     401: "The bearer token is missing or wrong.",
     413: "The body is too large.",
@@ -46,14 +46,14 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
     # FastAPI's own pages would load their scripts from elsewhere.
     app = FastAPI(title="textverdict", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
     app.add_middleware(Measuring, metrics=metrics)
-    app.add_exception_handler(StarletteHTTPException, _refuse)
+    app.add_exception_handler(StarletteHTTPException, _error_response)
     guarded = [Depends(_guard(token))] if token else []
 
     @app.post(
         "/predict",
         response_model=schemas.Answer,
         dependencies=guarded,
-        responses=_described(*_REFUSALS),
+        responses=_error_docs(*_ERRORS),
         openapi_extra={
             "requestBody": {
                 "required": True,
@@ -62,25 +62,25 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
         },
     )
     async def predict(request: Request) -> Response:
-        """One prediction per input, in order."""
-        question = await _question(request)
+        """Return one prediction for each input, in order."""
+        question = await _read_body(request)
         try:
             predictions = await batcher.predict(_items(question, model), explain=question.explain)
         except InputError as error:
             raise HTTPException(422, str(error)) from None
         except Overloaded:
-            raise HTTPException(503, _REFUSALS[503], {"Retry-After": str(_RETRY_SECONDS)}) from None
+            raise HTTPException(503, _ERRORS[503], {"Retry-After": str(_RETRY_SECONDS)}) from None
         metrics.predictions.inc(len(predictions))
         return _json({"predictions": [prediction.as_json(model.task) for prediction in predictions]})
 
     @app.get("/health")
     async def health() -> schemas.Health:
-        """It needs no token, and does not wait for the model."""
+        """Report that the server is up. This needs no token, and does not wait for the model."""
         return schemas.Health(status="ok")
 
-    @app.get("/model", response_model=schemas.About, dependencies=guarded, responses=_described(401))
+    @app.get("/model", response_model=schemas.About, dependencies=guarded, responses=_error_docs(401))
     async def about() -> Response:
-        """What is being served."""
+        """Describe the model that is being served."""
         return _json(
             {
                 "name": manifest.name,
@@ -100,7 +100,7 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
         responses={401: {"content": {"application/json": {}}}},
     )
     async def prometheus() -> Response:
-        """In Prometheus's text format."""
+        """Return the server's metrics in Prometheus's text format."""
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
@@ -113,13 +113,13 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
 def _guard(token: str) -> Callable[..., Awaitable[None]]:
     async def check(given: Annotated[Any, Depends(HTTPBearer(auto_error=False))]) -> None:
         if not given or not secrets.compare_digest(given.credentials.encode("latin-1"), token.encode()):
-            raise HTTPException(401, _REFUSALS[401], {"WWW-Authenticate": "Bearer"})
+            raise HTTPException(401, _ERRORS[401], {"WWW-Authenticate": "Bearer"})
 
     return check
 
 
-async def _question(request: Request) -> schemas.Question:
-    """Read here and not by FastAPI, which would take in a body of any size, and before checking the token."""
+async def _read_body(request: Request) -> schemas.Question:
+    """Read and validate the body. FastAPI would accept any size, and read it before checking the token."""
     body = bytearray()
     try:
         async for part in request.stream():
@@ -130,14 +130,15 @@ async def _question(request: Request) -> schemas.Question:
     except ClientDisconnect:
         raise HTTPException(400, "The body ended early.") from None
     except ValidationError as error:
-        # Of a union's complaints, the deepest is about the form that was meant.
-        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
+        # A union gives an error for each of its types, and the deepest is about the type that was meant.
+        problem = max(error.errors(), key=lambda problem: len(problem["loc"]))
         where = ".".join(
-            str(part)[:40] for part in fault["loc"] if part not in ("Input", "Offsets", "constrained-str")
+            str(part)[:40] for part in problem["loc"] if part not in ("Input", "Offsets", "constrained-str")
         )
         advice = 'Send {"inputs": ["a text", {"text": "...", "aspects": ["a term"]}]}.'
         raise HTTPException(
-            400 if fault["type"] == "json_invalid" else 422, f"{where or 'body'}: {fault['msg']}. {advice}"
+            400 if problem["type"] == "json_invalid" else 422,
+            f"{where or 'body'}: {problem['msg']}. {advice}",
         ) from None
     if question.explain and len(question.inputs) > schemas.MOST_EXPLAINED:
         raise HTTPException(422, f"explain takes up to {schemas.MOST_EXPLAINED} inputs. Send them in parts.")
@@ -167,16 +168,16 @@ def _json(content: object, status: int = 200, headers: Any = None) -> Response:
     return Response(json.dumps(content, separators=(",", ":")), status, headers, "application/json")
 
 
-async def _refuse(request: Request, error: Any) -> Response:
+async def _error_response(request: Request, error: Any) -> Response:
     return _json({"detail": error.detail}, error.status_code, error.headers)
 
 
-def _described(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": schemas.Refusal, "description": _REFUSALS[status]} for status in statuses}
+def _error_docs(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": schemas.Refusal, "description": _ERRORS[status]} for status in statuses}
 
 
 def _inlined(part: Any, definitions: dict[str, Any] | None = None) -> Any:
-    """A JSON schema with each reference replaced by its definition."""
+    """Replace each reference in a JSON schema with its definition."""
     if isinstance(part, list):
         return [_inlined(member, definitions) for member in part]
     if not isinstance(part, dict):

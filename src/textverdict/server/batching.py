@@ -13,7 +13,7 @@ from textverdict.runtime.prediction import Prediction
 
 _INPUTS_IN_A_BATCH = 64
 # The queue's limit counts a long text as several.
-_CHARACTERS_PER_PLACE = 2000
+_CHARACTERS_PER_SLOT = 2000
 
 
 class Overloaded(Exception):
@@ -21,7 +21,7 @@ class Overloaded(Exception):
 
 
 @dataclass(frozen=True)
-class _Waiting:
+class _Request:
     items: Sequence[Item]
     explain: bool
     answer: "asyncio.Future[list[Prediction]]"
@@ -30,26 +30,26 @@ class _Waiting:
 class Batcher:
     def __init__(self, model: Model, most_waiting: int) -> None:
         self._model, self._most_waiting = model, most_waiting
-        # In torch the last digits of an answer depend on its companions.
+        # In torch the last digits of an answer depend on the rest of its batch.
         self._batches = manifest_of(model).scorer != "aspect-network"
         self._thread = ThreadPoolExecutor(1, "model")
-        self._queue: deque[_Waiting] = deque()
+        self._queue: deque[_Request] = deque()
         self._running: asyncio.Task[None] | None = None
         self.waiting = 0
 
     async def predict(self, items: Sequence[Item], *, explain: bool) -> list[Prediction]:
-        """An idle server takes any request, however large."""
-        places = sum(1 + len(item.text) // _CHARACTERS_PER_PLACE for item in items)
-        if self.waiting and self.waiting + places > self._most_waiting:
+        """Queue the items and wait for their predictions. An idle server accepts a request of any size."""
+        slots = sum(1 + len(item.text) // _CHARACTERS_PER_SLOT for item in items)
+        if self.waiting and self.waiting + slots > self._most_waiting:
             raise Overloaded
-        self._queue.append(request := _Waiting(items, explain, asyncio.get_running_loop().create_future()))
+        self._queue.append(request := _Request(items, explain, asyncio.get_running_loop().create_future()))
         if self._running is None or self._running.done():
             self._running = asyncio.create_task(self._work())
-        self.waiting += places
+        self.waiting += slots
         try:
             return await request.answer
         finally:
-            self.waiting -= places
+            self.waiting -= slots
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -70,11 +70,11 @@ class Batcher:
                 else:
                     request.answer.set_result(result)
 
-    def _answer(self, batch: Sequence[_Waiting]) -> Sequence[list[Prediction] | Exception]:
+    def _answer(self, batch: Sequence[_Request]) -> Sequence[list[Prediction] | Exception]:
         try:
             items = [item for request in batch for item in request.items]
             predictions = iter(self._model.predict(items, explain=batch[0].explain))
         except Exception as error:
-            # One request's fault must not fail its companions.
+            # One bad request must not fail the others in its batch.
             return [error] if len(batch) == 1 else [self._answer([request])[0] for request in batch]
         return [list(islice(predictions, len(request.items))) for request in batch]

@@ -1,4 +1,4 @@
-"""Prometheus metrics. No label holds anything that a client chose."""
+"""This module keeps the server's Prometheus metrics. No label holds anything that a client chose."""
 
 from collections.abc import Callable
 from time import perf_counter
@@ -24,7 +24,7 @@ class Metrics:
 
 
 class Measuring:
-    """ASGI middleware."""
+    """This ASGI middleware counts and times every request."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
@@ -32,13 +32,13 @@ class Measuring:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = perf_counter(), 500
 
-        async def noting(message: Message) -> None:
+        async def record_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         try:
-            await self._app(scope, receive, noting)
+            await self._app(scope, receive, record_status)
         finally:
             if scope["type"] == "http":
                 route = getattr(scope.get("route"), "path", "other")

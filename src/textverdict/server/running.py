@@ -1,4 +1,4 @@
-"""Binding the port, and serving until told to stop."""
+"""This module binds the port and serves until the process is told to stop."""
 
 import ipaddress
 import logging
@@ -27,14 +27,14 @@ def serve(model: Model, host: str, port: int, most_waiting: int) -> None:
                 f"Anyone who can reach {host}:{port} can use this model. "
                 f"Set {TOKEN_VARIABLE} to require a token."
             )
-        model.predict(["Warming up."])  # An aspect model's finder is loaded only when first used.
+        model.predict(["Warming up."])  # An aspect model's extractor is loaded only when first used.
         app = create_app(model, token=token, most_waiting=most_waiting)
         server = uvicorn.Server(
             uvicorn.Config(
                 app, log_level="warning", access_log=False, timeout_graceful_shutdown=_SECONDS_TO_FINISH
             )
         )
-        # Having finished what was in flight, Uvicorn raises the signal again. Stopping so is no failure.
+        # Uvicorn raises the signal again after it finishes open requests, which must not count as a failure.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
         shown = f"[{address}]" if ":" in address else address

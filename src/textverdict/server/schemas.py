@@ -1,4 +1,4 @@
-"""What the routes take and give, as the OpenAPI description states it."""
+"""These classes describe the routes' requests and responses, for validation and for OpenAPI."""
 
 from typing import Annotated, Literal
 
@@ -16,7 +16,7 @@ class _Strict(BaseModel):
 
 
 class Offsets(BaseModel):
-    """Indices of Unicode characters, the end left out. Other keys are ignored."""
+    """Offsets count Unicode characters, and `end` is exclusive. Other keys are ignored."""
 
     model_config = ConfigDict(strict=True)
     start: Annotated[int, Field(ge=0)]

@@ -1,4 +1,4 @@
-"""Tables written chunk by chunk, in the format that the file's ending names."""
+"""This package writes tables chunk by chunk, in the format that the file's extension names."""
 
 from textverdict.data.writers.output import ENDINGS, Writer, open_writer, whole_output
 

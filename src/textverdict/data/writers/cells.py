@@ -1,4 +1,4 @@
-"""What the formats share: cells as text or JSON, and names for columns."""
+"""The output formats share these functions, which convert cells to text or JSON and name columns."""
 
 import json
 import math
@@ -31,12 +31,12 @@ def as_json(value: object) -> str:
 
 
 def encodable(text: str) -> str:
-    """UTF-8 has no place for half of a surrogate pair, such as a cut-off emoji leaves."""
+    """Replace lone surrogates, such as a cut-off emoji leaves, since UTF-8 cannot encode them."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def distinct_names(columns: Sequence[str]) -> list[str]:
-    """Names for formats that find a column by name. A name that is fine as it is never changes."""
+    """Make column names unique and not blank. A name that is already both never changes."""
     names: list[str] = []
     given = [encodable(name) for name in columns]
     taken = set(given)
@@ -60,7 +60,7 @@ def _json_fallback(value: object) -> str:
 
 
 def _finite(value: object) -> object:
-    """JSON has no NaN or infinity."""
+    """Replace NaN and infinity with None, since JSON has neither."""
     if isinstance(value, dict):
         return {key: _finite(part) for key, part in value.items()}
     if isinstance(value, list | tuple):

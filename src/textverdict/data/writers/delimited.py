@@ -1,4 +1,4 @@
-"""CSV and TSV that a spreadsheet opens rightly."""
+"""This module writes CSV and TSV files that a spreadsheet opens correctly."""
 
 import csv
 import re
@@ -22,13 +22,13 @@ def write_delimited(
         writer = csv.writer(file, delimiter=separator)
 
         def write_rows(rows: Iterable[Row]) -> None:
-            writer.writerows(map(_inert, row) for row in rows)
+            writer.writerows(map(_escape_formula, row) for row in rows)
 
         write_rows([columns])
         yield write_rows
 
 
-def _inert(cell: object) -> str:
+def _escape_formula(cell: object) -> str:
     text = as_text(cell)
     if isinstance(cell, str) and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         return "'" + text

@@ -1,4 +1,4 @@
-"""JSON Lines: an object per row."""
+"""This module writes JSON Lines, with one object for each row."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

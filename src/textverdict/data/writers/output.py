@@ -1,4 +1,4 @@
-"""The output file: refused before the work starts, and whole or absent after it."""
+"""An output file is checked before the work starts, and is then written whole or not at all."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ ENDINGS = tuple(_FORMATS)
 
 
 class Writer:
-    """Takes a table's rows, in as many chunks as the caller likes."""
+    """A writer takes a table's rows, in as many chunks as the caller likes."""
 
     def __init__(self, write_rows: WriteRows, width: int) -> None:
         self._write_rows = write_rows
@@ -61,7 +61,7 @@ def open_writer(
 
 @contextmanager
 def whole_output(path: Path, *, overwrite: bool) -> Iterator[Path]:
-    """A path to write in a scratch folder, which takes the place of `path` if the block ends well."""
+    """Yield a temporary path to write to, which replaces `path` if the block ends without an error."""
     try:
         _check_target(path, overwrite)
         # Through a link, it is the linked file that is replaced.

@@ -1,6 +1,6 @@
-"""Parquet, where a column has one type that is known only once every row has been seen.
+"""This module writes Parquet, where a column's type is known only after every row has been seen.
 
-Rows wait on disk as JSON, a batch to a line. At the end each batch is typed and the parts are joined.
+Rows wait on disk as JSON, one batch to a line. At the end each batch is typed and the parts are joined.
 """
 
 import json
@@ -15,7 +15,7 @@ from textverdict.data.writers.cells import Row, WriteRows, as_text, distinct_nam
 
 BATCH_ROWS = 20_000
 
-# How a value of each kind is had back from its text.
+# These parse a value of each type from its text.
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "text": str,
     "bool": "true".__eq__,
@@ -69,7 +69,7 @@ def _kind(cell: object) -> str:
 
 
 def _common_kind(kinds: set[str]) -> str:
-    """The kind that holds every value of a column exactly. Text holds anything."""
+    """Return the type that holds every value of a column exactly, falling back on text."""
     if kinds and kinds <= {"int", "long int"}:
         return "int"
     if kinds == {"int", "float"}:

@@ -1,4 +1,4 @@
-"""Excel workbooks whose cells are values, never formulas or links."""
+"""This module writes Excel workbooks whose cells are plain values, never formulas or links."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence

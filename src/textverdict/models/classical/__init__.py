@@ -1,1 +1,1 @@
-"""Learners on TF-IDF features."""
+"""This package trains models on TF-IDF features."""

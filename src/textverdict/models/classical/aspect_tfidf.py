@@ -1,4 +1,4 @@
-"""The TF-IDF side of the aspect task. `runtime.features` weighs words by their distance from the aspect."""
+"""`aspect-tfidf` is logistic regression on words that are weighted by their distance from the aspect."""
 
 from dataclasses import replace
 

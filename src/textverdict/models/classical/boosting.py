@@ -1,4 +1,4 @@
-"""`boosting`: LightGBM's gradient-boosted trees on TF-IDF features."""
+"""`boosting` trains LightGBM's gradient-boosted trees on TF-IDF features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -55,10 +55,17 @@ class Boosting(Learner[BoostingSettings]):
         )
         given: Sequence[int | None] = self.settings.rounds or [None]
         rounds, cut_short = [], False
-        for index, (targets, checks) in enumerate(forests):
+        for index, (targets, validation_targets) in enumerate(forests):
             deadline = now() + context.time_limit.seconds_left(0.001) * 0.9 / (len(forests) - index)
             booster = self._boost(
-                problem, context, train, targets, validation, checks, given[index % len(given)], deadline
+                problem,
+                context,
+                train,
+                targets,
+                validation,
+                validation_targets,
+                given[index % len(given)],
+                deadline,
             )
             cut_short |= now() > deadline
             rounds.append(booster.best_iteration or max(booster.current_iteration(), 1))
@@ -79,7 +86,7 @@ class Boosting(Learner[BoostingSettings]):
         train: csr_array,
         targets: Floats,
         validation: csr_array,
-        checks: Floats,
+        validation_targets: Floats,
         rounds: int | None,
         deadline: float,
     ) -> Any:
@@ -110,8 +117,8 @@ class Boosting(Learner[BoostingSettings]):
             params=parameters,
         )
         watched = (
-            [data.create_valid(csr_matrix(validation), checks.astype(float), params=parameters)]
-            if len(checks) and not rounds
+            [data.create_valid(csr_matrix(validation), validation_targets.astype(float), params=parameters)]
+            if len(validation_targets) and not rounds
             else []
         )
         booster = lightgbm.Booster(parameters, data)

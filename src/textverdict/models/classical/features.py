@@ -1,4 +1,4 @@
-"""Choosing and fitting TF-IDF features, once for all the learners of a run that ask for the same."""
+"""This module chooses and fits TF-IDF features, which learners with the same settings share."""
 
 import re
 from collections.abc import Sequence
@@ -130,15 +130,15 @@ def _fit_vocabulary(
     texts = sum(len(chunk.sizes) for chunk in chunks)
     every = np.concatenate([chunk.hashes for chunk in chunks])
     every.sort()
-    borders = np.flatnonzero(np.concatenate([[True], every[1:] != every[:-1], [True]]))[: len(every) + 1]
-    in_texts = np.diff(borders)
-    kept = np.flatnonzero(in_texts >= min(settings.min_texts or 1, in_texts.max(initial=0)))
+    offsets = np.flatnonzero(np.concatenate([[True], every[1:] != every[:-1], [True]]))[: len(every) + 1]
+    document_counts = np.diff(offsets)
+    kept = np.flatnonzero(document_counts >= min(settings.min_texts or 1, document_counts.max(initial=0)))
     most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(problem.labels)) // len(settings.kinds())
     if len(kept) > most:
-        kept = np.sort(kept[np.argsort(-in_texts[kept], kind="stable")[:most]])
+        kept = np.sort(kept[np.argsort(-document_counts[kept], kind="stable")[:most]])
     idf = np.ones(len(kept))
     if settings.idf == "smooth":
-        idf = np.log((1 + texts) / (1 + in_texts[kept])) + 1
+        idf = np.log((1 + texts) / (1 + document_counts[kept])) + 1
     elif settings.idf == "plain":
-        idf = np.log(texts / in_texts[kept])
-    return Vocabulary(grams, every[borders[kept]], idf.astype(np.float32))
+        idf = np.log(texts / document_counts[kept])
+    return Vocabulary(grams, every[offsets[kept]], idf.astype(np.float32))

@@ -1,4 +1,4 @@
-"""The linear learners on TF-IDF features."""
+"""These learners fit linear models to TF-IDF features."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ from textverdict.runtime.scorers import LinearHead
 from textverdict.runtime.tfidf import Frequency
 
 Column = tuple[Floats, float]
-# liblinear's own for its dual solvers. A tighter one costs passes and changes few labels.
+# This is liblinear's default for its dual solvers. A tighter one costs passes and changes few labels.
 TOLERANCE = 0.1
 
 
@@ -47,7 +47,7 @@ def _svc(settings: MarginSettings, seed: int) -> Any:
 
 
 def _log_shares(rows: csr_array, weights: Floats, smoothing: float) -> Floats:
-    """Each feature's share of the total in the weighted rows."""
+    """Return the logarithm of each feature's share of the total in the weighted rows."""
     counts = rows.T @ weights + smoothing
     return np.asarray(np.log(counts / counts.sum(axis=0)))
 
@@ -100,7 +100,7 @@ class PassiveAggressive(LinearLearner[MarginSettings]):
 
 
 class NbSvm(LinearLearner[NbSvmSettings]):
-    """Wang and Manning (2012): each feature is first scaled by how well it alone tells the label."""
+    """NBSVM (Wang and Manning, 2012) scales each feature by its naive Bayes log-count ratio first."""
 
     settings_type = NbSvmSettings
     searched, candidates = "c", (0.5, 0.05, 0.15, 2.0)
@@ -109,7 +109,7 @@ class NbSvm(LinearLearner[NbSvmSettings]):
     def fit_column(
         self, rows: csr_array, is_label: Flags, weights: Floats, settings: NbSvmSettings, seed: int
     ) -> Column:
-        # One imagined occurrence of every feature, at the usual size of a stored value.
+        # Smoothing adds one occurrence of every feature, at the mean size of a stored value.
         one = float(rows.data.mean())
         ratios = _log_shares(rows, is_label * weights, one) - _log_shares(rows, ~is_label * weights, one)
         scaled = csr_array((rows.data * ratios[rows.indices], rows.indices, rows.indptr), shape=rows.shape)

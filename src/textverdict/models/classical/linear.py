@@ -1,4 +1,4 @@
-"""What all linear learners on TF-IDF share: one column per label, a short search, and the saved files."""
+"""Every linear learner fits one column per label, tries a few values of one setting, and saves the best."""
 
 import warnings
 from abc import abstractmethod
@@ -20,9 +20,9 @@ from textverdict.models.settings import setting
 from textverdict.runtime.scorers import LinearHead
 
 S = TypeVar("S", bound="LinearSettings")
-# Stored values times columns. Above it one fit takes seconds, and a search is not worth several.
-_SEARCH_AFFORDED = 30_000_000
-_NEVER = -8.0
+# Work is stored values times columns. Above this one fit takes seconds, and a search is not worth several.
+_MOST_WORK_TO_SEARCH = 30_000_000
+_ABSENT_LOGIT = -8.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class LinearSettings(FeatureSettings):
 
 
 class LinearLearner(Learner[S]):
-    # The setting that validation chooses when it is auto, and its candidates, the likeliest first.
+    # Validation chooses this setting when it is auto. The likeliest candidate comes first.
     searched = ""
     candidates: Sequence[float] = ()
     longest_on_long_texts = 2
@@ -42,7 +42,7 @@ class LinearLearner(Learner[S]):
     def fit_column(
         self, rows: csr_array, is_label: Flags, weights: Floats, settings: S, seed: int
     ) -> tuple[Floats, float]:
-        """The weights and bias that tell one label from the rest."""
+        """Return the weights and bias that separate one label from the rest."""
 
     def plan(self, problem: Problem, context: Context) -> S:
         return choose_features(self.settings, problem, longest_on_long_texts=self.longest_on_long_texts)
@@ -61,7 +61,7 @@ class LinearLearner(Learner[S]):
         if self.searched and getattr(self.settings, self.searched) is None:
             changes: list[dict[str, Any]] = [{self.searched: value} for value in self.candidates]
             candidates = [replace(self.settings, **change) for change in changes]
-        if not len(problem.validation) or train.nnz * len(self._columns(problem)) > _SEARCH_AFFORDED:
+        if not len(problem.validation) or train.nnz * len(self._columns(problem)) > _MOST_WORK_TO_SEARCH:
             candidates = candidates[:1]
         # liblinear works in float64, and would convert the rows again for every label.
         rows = csr_array((train.data.astype(np.float64), train.indices, train.indptr), shape=train.shape)
@@ -83,7 +83,7 @@ class LinearLearner(Learner[S]):
         for done, column in enumerate(columns, 1):
             is_label = problem.targets[:, column]
             if is_label.all() or not is_label.any() or not rows.shape[1]:
-                head.bias[column] = -_NEVER if is_label.mean() > 0.5 else _NEVER
+                head.bias[column] = -_ABSENT_LOGIT if is_label.mean() > 0.5 else _ABSENT_LOGIT
                 continue
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
@@ -100,5 +100,5 @@ class LinearLearner(Learner[S]):
 
     @staticmethod
     def _columns(problem: Problem) -> range:
-        """Of two labels the first keeps a score of zero, and the second is measured against it."""
+        """Return the labels to fit. With two labels, the first keeps a logit of zero and is not fitted."""
         return range(1 if len(problem.labels) == 2 and not problem.multilabel else 0, len(problem.labels))

@@ -1,4 +1,4 @@
-"""`voting`: a soft vote of five linear learners. They share their features, so it is one linear model."""
+"""`voting` averages five linear learners. They share their features, so the result is one linear model."""
 
 from dataclasses import asdict
 from typing import Any

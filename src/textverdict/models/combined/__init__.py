@@ -1,1 +1,1 @@
-"""Models built from other models' predictions."""
+"""This package trains models that are built from other models' predictions."""

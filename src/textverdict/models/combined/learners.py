@@ -1,4 +1,4 @@
-"""`stack` and `cascade`: a weighted sum of other models' logits, on every text or on the hard ones."""
+"""`stack` and `cascade` take a weighted sum of other models' logits, on every text or on the hard ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from textverdict.runtime.combined import combine, member_folder
 from textverdict.runtime.model import copy_files, manifest_of
 
 S = TypeVar("S", bound="StackSettings")
-# In validation examples: how firmly the weights are held near equal.
+# This prior pulls the weights towards equal, with the strength of this many validation examples.
 _PULL_TO_EQUAL = 10.0
 
 
@@ -76,7 +76,7 @@ class _Combiner(Learner[S]):
         ]
 
     def routing(self, first: Floats, problem: Problem) -> dict[str, Any]:
-        """Settings that say which texts go on past the first member."""
+        """Return the settings that say which texts go on past the first member."""
         return {}
 
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
@@ -192,5 +192,5 @@ def _fit_weights(answers: Floats, gold: Flags, multilabel: bool) -> list[float]:
         )
 
     best = minimize(loss, equal, method="L-BFGS-B", bounds=[(0, 2)] * len(equal)).x if len(gold) else equal
-    # Rounded as the replay spells them.
+    # They are rounded as the SPEC writes them, so that a replay gives the same model.
     return [round(float(weight), 3) for weight in best]
