@@ -1,4 +1,4 @@
-"""The stored figures as the tables of docs/accuracy.md."""
+"""Write the stored figures as the tables of docs/accuracy.md."""
 
 import json
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from benchmarks.manual import publish
 _ASPECT_DATA = ("laptop", "laptop-xml", "restaurant-xml", "mams")
 _FURTHER_SCORES = {
     "texts": {"without overlap": "test_without_overlap"},
-    "aspects": {"finding F1": "test_extraction_f1", "end-to-end F1": "test_end_to_end_f1"},
+    "aspects": {"extraction F1": "test_extraction_f1", "end-to-end F1": "test_end_to_end_f1"},
 }
 
 
@@ -50,7 +50,7 @@ def _rows(name: str, run: Run, further: list[str]) -> Iterator[list[str]]:
 
 
 def _title(name: str, run: Run, figures: dict[str, Any]) -> str:
-    """Time and CPU matter only to a run with a budget."""
+    """Name the run, with its time and CPU if it had a budget."""
     title = f"`{name}`: {figures['test_examples']:,} test rows"
     if "--budget none" in run.flags or (run.command == "train" and "--budget" not in run.flags):
         return title

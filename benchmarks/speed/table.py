@@ -1,4 +1,4 @@
-"""The stored figures as the tables of docs/speed.md."""
+"""Write the stored figures as the tables of docs/speed.md."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from benchmarks.manual import publish
 
 
 def publish_part(part: str) -> None:
-    """A table for each kind of CPU that has figures."""
+    """Write a table for each kind of CPU that has figures."""
     tables = []
     for path in sorted(RESULTS.glob(f"speed-{part}-*.json")):
         figures = json.loads(path.read_text())
@@ -31,7 +31,7 @@ def _training(figures: dict[str, Any]) -> Iterator[list[str]]:
         f"{rates[0]['textverdict'] / rates[0]['bert4gcn']:.2f}",
         "",
     ]
-    yield ["the machine's product rate, GFLOPS", *(f"{each['product_gflops']:.0f}" for each in sets)]
+    yield ["the machine's matrix products, GFLOPS", *(f"{each['product_gflops']:.0f}" for each in sets)]
     for name in sets[0]["share_of_product_rate"]:
         yield [f"share of it, {name}", *(f"{each['share_of_product_rate'][name]:.0%}" for each in sets)]
 
@@ -86,7 +86,7 @@ def _aspects(figures: dict[str, Any]) -> Iterator[list[str]]:
         yield [name, f"{rate:.0f} sentences a second{ratio}", ""]
     for name, run in figures["opinions"].items():
         yield [name, f"{run['seconds']:.0f} s", f"{run['megabytes']:.0f} MB of memory"]
-    yield ["the page of the second", "", f"{figures['page_megabytes']:.1f} MB"]
+    yield ["opinions.html of the larger run", "", f"{figures['page_megabytes']:.1f} MB"]
 
 
 def _serving(figures: dict[str, Any]) -> Iterator[list[str]]:
