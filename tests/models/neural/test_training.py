@@ -109,7 +109,8 @@ def test_a_budget_too_small_to_learn_in_is_refused(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("checkpoint", "spoilt", "kept"), [("last", 2, "last"), ("last", 30, "earlier"), ("best", 2, "earlier")]
+    ("checkpoint", "spoilt", "kept"),
+    [("last", 2, "last"), ("last", 30, "earlier"), ("best", 2, "earlier"), ("final", 30, "last")],
 )
 def test_the_last_epoch_stays_unless_clearly_worse(checkpoint, spoilt, kept):
     network = Table()

@@ -37,8 +37,9 @@ class Recipe(Settings):
     clip: float = setting(1.0, "largest norm of the gradient; 0 for none", low=0)
     patience: int = setting(0, "stop after this many epochs without a gain; 0 for never", low=0)
     least_gain: float = setting(0.0, "what counts as a gain in validation score", low=0, high=1)
-    checkpoint: Literal["last", "best"] = setting(
-        "last", "last keeps the end of training, unless an earlier epoch validates clearly better"
+    checkpoint: Literal["last", "best", "final"] = setting(
+        "last",
+        "last keeps the end of training, unless an earlier epoch validates clearly better; final always does",
     )
     save_every: float = setting(60.0, "seconds between the saves that a killed run resumes from", low=0)
     class_weights: bool | None = setting(

@@ -72,7 +72,7 @@ class Validator(Generic[E]):
         unless it is worse by more than noise.
         """
         problem, best, latest = self._problem, self.best_logits, self._latest_logits
-        if not self.best_weights:
+        if not self.best_weights or self._recipe.checkpoint == "final":
             return latest
         if not prefer_best:
             lead = paired_difference(problem.judge(best), problem.judge(latest), problem.metric, problem.seed)
