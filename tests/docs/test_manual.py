@@ -56,6 +56,9 @@ def test_the_examples_run(users_files, run, page):
             continue
         for line in block.replace("\\\n", "").splitlines():
             words = shlex.split(line, comments=True)
+            if words[:1] == ["cp"]:
+                for source in words[1:-1]:
+                    shutil.copy(ROOT / source, words[-1])
             if words[:1] == ["textverdict"]:
                 status, _, err = run(*words[1:])
                 assert status == 0, f"{line}\n{err}"
