@@ -92,3 +92,16 @@ def tiny_encoder(tmp_path_factory):
     )
     BertModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def opinion_model(tiny_encoder, tmp_path_factory):
+    """The folder of a model that also finds the toy opinions, and what each judges."""
+    import toy_opinions
+
+    import textverdict as tv
+
+    data, out = toy_opinions.reviews(), tmp_path_factory.mktemp("opinions")
+    spec = toy.quick_spec("span", tiny_encoder, epochs=10, max_pieces=24, hide=0, rate=0.005, int8=True)
+    tv.train(data, spec, validation=data.take(range(24)), test=data.take(range(24)), threads=1, out=out)
+    return out

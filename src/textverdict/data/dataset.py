@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, cast
 
 Task = Literal["text", "multilabel", "aspect"]
-_ROW_FIELDS = ("texts", "targets", "places", "groups", "times")
+_ROW_FIELDS = ("texts", "targets", "places", "groups", "times", "opinions")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,17 @@ class Aspect:
     start: int
     end: int
     label: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """Words that judge something. Words that judge two aspects are two opinions."""
+
+    start: int
+    end: int
+    label: str | None = None
+    # The start and end of the aspect that they judge, or None where the text names none.
+    aspect: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +90,8 @@ class Dataset:
     times: Sequence[float] | None = None
     # The test part of a corpus that comes with one.
     test: "Dataset | None" = None
+    # Each row's opinions, for aspect data that marks them.
+    opinions: Sequence[tuple[Opinion, ...]] | None = None
 
     def __len__(self) -> int:
         return len(self.texts)

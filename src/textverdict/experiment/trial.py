@@ -135,7 +135,8 @@ def _extracted(model: Model, items: Sequence[Item], chances: Floats) -> Integers
     given = ((item.text, aspect) for item in items for aspect in item.aspects or ())
     labels = dict(zip(given, chances.argmax(axis=1).tolist(), strict=True))
     found: list[Item] = []
-    for some, rated in extract_aspects(model, [item.text for item in items]):
+    for some, extraction in extract_aspects(model, [item.text for item in items]):
+        rated = extraction.rated
         found += some
         new = (
             some

@@ -7,6 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
@@ -22,8 +23,10 @@ from textverdict.errors import InputError
 from textverdict.evaluation.scores import Scores
 from textverdict.lazy import import_member
 from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.opinion_predictions import opinion_predictions
 from textverdict.runtime.prediction import AspectPrediction, Prediction
-from textverdict.runtime.scorers import Extractor, Output, Scorer
+from textverdict.runtime.ready import PREFIX, ready_folder
+from textverdict.runtime.scorers import Extraction, Extractor, Output, Scorer
 from textverdict.storage.card import model_card
 from textverdict.storage.manifest import (
     CARD,
@@ -40,6 +43,7 @@ from textverdict.storage.output import claim, recover, remove
 MODEL_FOLDER = "model"  # This lies inside the output of compare.
 EXTRACTOR_FOLDER = "finder"
 SEEN_FILE = "training-hashes.safetensors"
+OPINION_SCORER = "span-opinions"
 # The keys are written into manifests, so they stay for good; the code behind them may move.
 SCORERS = {
     "constant": "runtime.scorers:ConstantScorer",
@@ -47,11 +51,16 @@ SCORERS = {
     "trees": "runtime.trees:TreeScorer",
     "onnx": "runtime.scorers:OnnxScorer",
     "span": "runtime.span_scorer:SpanScorer",
+    OPINION_SCORER: "runtime.opinion_scorer:OpinionScorer",
     "combined": "runtime.combined:CombinedScorer",
     "aspect-network": "models.neural.aspects.scorer:AspectScorer",
 }
 QUICK_SCORERS = ("constant", "linear", "trees")
-_EXTRACTORS = {"span": SCORERS["span"], "words": "runtime.word_extractor:WordExtractor"}
+_EXTRACTORS = {
+    "span": SCORERS["span"],
+    OPINION_SCORER: SCORERS[OPINION_SCORER],
+    "words": "runtime.word_extractor:WordExtractor",
+}
 _PROBE_ITEMS = (
     Item("The screen is lovely, but it arrived late.", (Aspect(4, 10),)),
     Item("Service was slow and nobody said sorry.", (Aspect(0, 7),)),
@@ -178,12 +187,27 @@ class Model:
     def _rate_aspects(self, items: Sequence[Item]) -> list[Prediction]:
         given = iter(self._predictions(run(self, [item for item in items if item.aspects])))
         found = self._extract_and_rate([item.text for item in items if item.aspects is None])
-        return [next(found) if item.aspects is None else _gather_aspects(item, given) for item in items]
+        predictions = [
+            next(found) if item.aspects is None else _gather_aspects(item, given) for item in items
+        ]
+        if finds_opinions(self):
+            named = [(item.text, p) for item, p in zip(items, predictions, strict=True) if p.opinions is None]
+            batches = extract_aspects(self, [text for text, _ in named])
+            opinions = (each for _, extraction in batches for each in extraction.opinions or ())
+            for (text, prediction), each in zip(named, opinions, strict=True):
+                prediction.opinions = opinion_predictions(text, each, prediction.aspects or (), self.labels)
+        return predictions
 
     def _extract_and_rate(self, texts: Sequence[str]) -> Iterator[Prediction]:
-        for items, rated in extract_aspects(self, texts):
-            answers = iter(self._predictions(rated or run(self, items)))
-            yield from (_gather_aspects(item, answers) for item in items)
+        for items, found in extract_aspects(self, texts):
+            answers = iter(self._predictions(found.rated or run(self, items)))
+            for row, item in enumerate(items):
+                prediction = _gather_aspects(item, answers)
+                if found.opinions is not None:
+                    prediction.opinions = opinion_predictions(
+                        item.text, found.opinions[row], prediction.aspects or (), self.labels
+                    )
+                yield prediction
 
     def _predictions(self, output: Output) -> list[Prediction]:
         """Turn the scorer's output into one prediction for each example."""
@@ -238,6 +262,9 @@ def load(
 ) -> Model:
     """Open a model folder, or the output of `compare`, without using the network or running its files.
 
+    `ready:reviews` and `ready:reviews-multilingual` name the ready models. The second fetches its encoder
+    when it is first used.
+
     `parser` names a spaCy pipeline for a graph model to use in place of its own.
 
     >>> from textverdict import TextClassifier
@@ -247,8 +274,11 @@ def load(
     ...     load(folder).labels
     ('bad', 'good')
     """
-    recover(Path(path))
-    return _prepared(open_model(Path(path), Hardware.choose(threads, device)), parser, path)
+    if str(path).startswith(PREFIX):
+        folder = ready_folder(str(path))
+    else:
+        recover(folder := Path(path))
+    return _prepared(open_model(folder, Hardware.choose(threads, device)), parser, path)
 
 
 # What follows is for textverdict's own use. These are functions so that the public class stays small.
@@ -291,6 +321,10 @@ def open_model(folder: Path, hardware: Hardware) -> Model:
     return Model(folder.absolute(), manifest, hardware)
 
 
+def folder_of(model: Model) -> Path:
+    return model._folder
+
+
 def files_of(model: Model) -> list[Path]:
     return files_of_model(model._folder)
 
@@ -308,8 +342,8 @@ def run(model: Model, items: Sequence[Item]) -> Output:
     return Output(np.concatenate([p.logits for p in parts]), np.concatenate([p.truncated for p in parts]))
 
 
-def extract_aspects(model: Model, texts: Sequence[str]) -> Iterator[tuple[list[Item], Output | None]]:
-    """Yield batches of texts with their extracted aspects, and their logits if the extractor rated them."""
+def extract_aspects(model: Model, texts: Sequence[str]) -> Iterator[tuple[list[Item], Extraction]]:
+    """Yield batches of texts with their extracted aspects. Logits come along only if they are the model's."""
     for start in range(0, len(texts), _EXTRACTION_BATCH):
         batch = texts[start : start + _EXTRACTION_BATCH]
         found = model._extractor.find(batch)
@@ -317,7 +351,13 @@ def extract_aspects(model: Model, texts: Sequence[str]) -> Iterator[tuple[list[I
             Item(text, tuple(Aspect(*span) for span in spans))
             for text, spans in zip(batch, found.spans, strict=True)
         ]
-        yield items, found.rated if model._manifest.finder == Finder("own") else None
+        yield items, found if model._manifest.finder == Finder("own") else replace(found, rated=None)
+
+
+def finds_opinions(model: Model) -> bool:
+    finder = model._manifest.finder
+    config = finder.config if finder and finder.kind != "own" else model._manifest.config
+    return bool(config.get("opinions"))
 
 
 def on_hardware(model: Model, threads: int | None) -> Model:

@@ -1,9 +1,9 @@
-"""Texts cut into what an encoder reads at once, with each word's offsets in the untouched text."""
+"""Texts are cut into passages that an encoder reads at once. Words keep their offsets in the text."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise
 
 from textverdict.language.sentences import sentence_starts
@@ -21,15 +21,17 @@ _BLANKS = re.compile(r"[^\S ]|[\x00-\x1f\ud800-\udfff]")
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A sentence, or a window on one that is too long."""
+    """A passage is one or more sentences, or a window on one that is too long."""
 
     tokens: Tokens
     words: list[Span]
     borders: list[int]  # where each word starts in `tokens`, and where the last one ends
     own: range  # the words that it answers for; the others are context
+    # Where sentences were joined: the number of each word's sentence.
+    sentences: list[int] = field(default_factory=list)
 
     def rows(self, span: Span) -> range:
-        """The tokens that stand for `span`: its words', or the first token where it holds no word."""
+        """Return the tokens of the words in `span`, or the first token where it holds no word."""
         inside = words_within(self.words, span)
         return range(self.borders[inside.start], self.borders[inside.stop]) if inside else range(1)
 
@@ -37,8 +39,13 @@ class Passage:
         return self.words[run.start][0], self.words[run.stop - 1][1]
 
 
-def cut_passages(tokenizer: EncoderTokenizer, texts: Sequence[str], limit: int) -> list[list[Passage]]:
-    """At least one for each text, none of more than `limit` tokens."""
+def cut_passages(
+    tokenizer: EncoderTokenizer, texts: Sequence[str], limit: int, *, joined: bool = False
+) -> list[list[Passage]]:
+    """Return at least one passage for each text, none of more than `limit` tokens.
+
+    With `joined`, a passage holds as many whole sentences as fit.
+    """
     passages = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         some = texts[start : start + _TEXTS_AT_ONCE]
@@ -47,12 +54,12 @@ def cut_passages(tokenizer: EncoderTokenizer, texts: Sequence[str], limit: int) 
         encodings = tokenizer.backend.encode_batch(plain, add_special_tokens=False)
         for text, spaced, encoding in zip(some, plain, encodings, strict=True):
             words, ids = _words(spaced, encoding.ids, encoding.offsets, min(_TOKENS_PER_WORD, limit // 4))
-            passages.append(list(_passages(tokenizer, text, words, ids, limit)))
+            passages.append(list(_passages(tokenizer, text, words, ids, limit, joined)))
     return passages
 
 
 def passage_of(passages: Sequence[Passage], span: Span) -> int:
-    """Which of a text's passages answers for `span`."""
+    """Return the index of the passage that answers for `span`."""
     if len(passages) == 1:
         return 0
     found = bisect_right(passages, span[0], key=lambda passage: passage.words[passage.own[-1]][1])
@@ -60,7 +67,7 @@ def passage_of(passages: Sequence[Passage], span: Span) -> int:
 
 
 def _words(spaced: str, ids: list[int], offsets: list[Span], most: int) -> tuple[list[Span], list[list[int]]]:
-    """Tokens that share a run of letters, or one character, are a word. Offsets lose the added space."""
+    """Group the tokens that share a run of letters, or one character, into words of the original text."""
     words: list[Span] = []
     tokens: list[list[int]] = []
     for token, (start, end) in zip(ids, offsets, strict=True):
@@ -79,20 +86,24 @@ def _words(spaced: str, ids: list[int], offsets: list[Span], most: int) -> tuple
 
 
 def _passages(
-    tokenizer: EncoderTokenizer, text: str, words: list[Span], ids: list[list[int]], limit: int
+    tokenizer: EncoderTokenizer, text: str, words: list[Span], ids: list[list[int]], limit: int, joined: bool
 ) -> Iterator[Passage]:
     room, before = limit - len(tokenizer.single([])), [0, *accumulate(map(len, ids))]
+
+    stays_whole = not words or (not joined and before[-1] <= min(_WHOLE_UP_TO, room))
+    starts = [] if stays_whole else sentence_starts(text)
+    firsts = sorted({len(words), *(bisect_left(words, start, key=lambda word: word[0]) for start in starts)})
 
     def passage(low: int, high: int, own: range) -> Passage:
         borders = [count - before[low] + len(tokenizer.opening) for count in before[low : high + 1]]
         tokens = tokenizer.single(list(chain(*ids[low:high])))
-        return Passage(tokens, words[low:high], borders, range(own.start - low, own.stop - low))
+        sentences = [bisect_right(firsts, word) for word in range(low, high)] if joined else []
+        return Passage(tokens, words[low:high], borders, range(own.start - low, own.stop - low), sentences)
 
-    if before[-1] <= min(_WHOLE_UP_TO, room):
+    if stays_whole:
         yield passage(0, len(words), range(len(words)))
         return
-    firsts = {bisect_left(words, start, key=lambda word: word[0]) for start in sentence_starts(text)}
-    for first, end in pairwise(sorted({*firsts, len(words)})):
+    for first, end in pairwise(_joined_cuts(firsts, before, room) if joined else firsts):
         start = first
         while start < end:
             # A window reads a quarter of its room on each side of the words that it answers for.
@@ -101,3 +112,12 @@ def _passages(
             stop = end if high == end else max(bisect_right(before, before[high] - room // 4) - 1, start + 1)
             yield passage(low, high, range(start, stop))
             start = stop
+
+
+def _joined_cuts(firsts: list[int], before: list[int], room: int) -> list[int]:
+    """Of the words that start sentences, keep those where the next sentence no longer fits."""
+    cuts = firsts[:1]
+    for first, end in pairwise(firsts[1:]):
+        if before[end] - before[cuts[-1]] > room:
+            cuts.append(first)
+    return [*cuts, firsts[-1]]

@@ -51,6 +51,19 @@ class AspectPrediction:
     graph: Rewiring | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class OpinionPrediction:
+    """These words judge something. Words that judge two aspects are given once for each."""
+
+    term: str
+    start: int
+    end: int
+    label: str
+    confidence: float
+    # This is an index into the prediction's `aspects`, or None where the text names no subject.
+    aspect: int | None
+
+
 @dataclass(slots=True)
 class Prediction:
     """This is the result for one input.
@@ -67,6 +80,8 @@ class Prediction:
     # This is set only if the model was trained with a target precision.
     accepted: bool | None = None
     explanation: tuple[WordWeight, ...] | None = None
+    # This is set only if the model has learnt opinion words.
+    opinions: tuple[OpinionPrediction, ...] | None = None
 
     def as_json(self, task: Task) -> dict[str, Any]:
         answer: dict[str, Any]
@@ -78,6 +93,8 @@ class Prediction:
             answer = {"aspects": to_json(self.aspects or ())} | (
                 {"label": None} if self.aspects is None else {}
             )
+        if self.opinions is not None:
+            answer["opinions"] = to_json(self.opinions)
         if task != "aspect":
             answer["confidence"] = self.confidence
             answer["probabilities"] = self.probabilities or {}

@@ -30,11 +30,21 @@ class Output:
         return cls(logits, np.zeros(len(logits), dtype=bool))
 
 
+@dataclass(frozen=True, slots=True)
+class FoundOpinion:
+    span: Span
+    label: int  # an index into the model's labels
+    confidence: float
+    aspect: Span | None
+
+
 @dataclass(frozen=True)
 class Extraction:
     spans: list[list[Span]]  # per text, in order
     # An extractor that also classifies the aspects gives its output from the same pass.
     rated: Output | None = None
+    # A model that has learnt opinion words gives them for each text, in order.
+    opinions: list[list[FoundOpinion]] | None = None
 
 
 class Extractor(Protocol):

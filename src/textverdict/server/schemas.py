@@ -57,12 +57,24 @@ class RatedAspect(BaseModel):
     explanation: list[Word] | None = None
 
 
+class Opinion(BaseModel):
+    term: str
+    start: int
+    end: int
+    label: str
+    confidence: float
+    aspect: int | None = Field(
+        description="An index into `aspects`, or null where the text names no subject."
+    )
+
+
 class Prediction(BaseModel):
     """The task decides which of `label`, `labels` and `aspects` it has. With no text, `label` is null."""
 
     label: str | None = None
     labels: list[str] | None = None
     aspects: list[RatedAspect] | None = None
+    opinions: list[Opinion] | None = None
     confidence: float | None = None
     probabilities: dict[str, float] | None = None
     truncated: bool

@@ -4,15 +4,25 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from textverdict.arrays import Floats
+from textverdict.errors import InputError
 from textverdict.language.words import Span
 from textverdict.models.contract import Context, ModelFiles, Problem
 from textverdict.models.extractors import best_eagerness
-from textverdict.models.neural.aspects.span_network import MarkedPassage, SpanNetwork, mark_passages, ratings
+from textverdict.models.neural.aspects.opinion_examples import opinion_examples
+from textverdict.models.neural.aspects.opinion_network import OpinionNetwork
+from textverdict.models.neural.aspects.span_network import (
+    MarkedPassage,
+    SpanNetwork,
+    ratings,
+    tagged_examples,
+)
+from textverdict.models.neural.aspects.span_start import StartingModel
 from textverdict.models.neural.encoder.defaults import EncoderSize, encoder_to_fine_tune
 from textverdict.models.neural.encoder.network import Encoder, load_tokenizer, require_encoder
 from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
@@ -32,16 +42,28 @@ from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.loop import TimeReserve, train_network
 from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encoder_rate
 from textverdict.models.settings import setting
+from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import fetch_encoder
+from textverdict.runtime.model import OPINION_SCORER
 from textverdict.runtime.onnx_encoder import OnnxEncoder
+from textverdict.runtime.opinion_scorer import PASSAGES_AT_ONCE
 from textverdict.runtime.scorers import ONNX_FILE
-from textverdict.runtime.span_scorer import rate, spans_in
+from textverdict.runtime.span_scorer import ScoredPassage
+from textverdict.runtime.tokens import EncoderTokenizer
 
-_USUAL_EPOCHS, _MOST_EPOCHS, _STEPS_TO_SETTLE = 5, 20, 400
+
+class _Pace(NamedTuple):
+    usual_epochs: int
+    # Small data gets more epochs, up to this many, so that it has `steps_to_settle`.
+    most_epochs: int
+    steps_to_settle: int
+    rate: float  # for an encoder of the base width
+
+
+_FROM_AN_ENCODER, _FROM_A_MODEL = _Pace(5, 20, 400, 3e-5), _Pace(3, 8, 100, 2e-5)
 # On small data, a larger encoder for this many epochs rates better than a smaller one for the most.
 _ENOUGH_EPOCHS = 8
-_BASE_RATE = 3e-5
-_EAGERNESS = (1.0, 0.0, 2.0)
+_TAGGED_EAGERNESS, _LINKED_EAGERNESS = (1.0, 0.0, 2.0), (0.5, 0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -62,15 +84,28 @@ class SpanSettings(Int8Settings, EncoderRecipe):
     eagerness: float | None = setting(
         None, "higher finds more aspects, and more false ones; auto goes by validation"
     )
+    start_from: str | None = setting(None, "a span model to go on from, such as ready:reviews")
+
+    def __post_init__(self) -> None:
+        if self.start_from and self.encoder:
+            raise InputError(f"{self.start_from} brings its own encoder. Leave out encoder={self.encoder}.")
 
 
 class SpanLearner(NeuralLearner[SpanSettings]):
     settings_type = SpanSettings
 
+    def check(self, hardware: Hardware) -> None:
+        super().check(hardware)
+        if self.settings.start_from:
+            StartingModel(self.settings.start_from, hardware)
+
     def plan(self, problem: Problem, context: Context) -> SpanSettings:
         settings, texts = self.settings, len(problem.train)
-        to_settle = math.ceil(_STEPS_TO_SETTLE * (settings.batch_size or 32) / texts)
-        epochs = settings.epochs or min(max(_USUAL_EPOCHS, to_settle), _MOST_EPOCHS)
+        pace = _FROM_A_MODEL if settings.start_from else _FROM_AN_ENCODER
+        to_settle = math.ceil(pace.steps_to_settle * (settings.batch_size or 32) / texts)
+        epochs = settings.epochs or min(max(pace.usual_epochs, to_settle), pace.most_epochs)
+        if settings.start_from:
+            return replace(settings, epochs=epochs)
         # One pass serves all of a text's aspects, and has no limit on its length.
         passes = (settings.epochs or min(epochs, _ENOUGH_EPOCHS)) * texts / problem.train.examples
         encoder = settings.encoder or encoder_to_fine_tune(
@@ -79,35 +114,29 @@ class SpanLearner(NeuralLearner[SpanSettings]):
         return replace(settings, encoder=require_encoder(encoder).name, epochs=epochs)
 
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
-        machine, files = Machine.of(context.hardware), fetch_encoder(self.settings.encoder or "")
+        machine, name = Machine.of(context.hardware), self.settings.start_from
+        start = StartingModel(name, context.hardware) if name else None
+        files = start.files if start else fetch_encoder(self.settings.encoder or "")
         with machine.working():
             torch.manual_seed(problem.seed)
-            encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
+            encoder = start.encoder() if start else Encoder.load(files.folder)
+            tokenizer = start.tokenizer() if start else load_tokenizer(files)
             require_exportable(encoder, files.name)
             encoder.freeze(self.settings.freeze)
-            settings = replace(
-                self.settings,
-                encoder_rate=self.settings.encoder_rate or usual_encoder_rate(encoder.width, _BASE_RATE),
+            usual_rate = usual_encoder_rate(
+                encoder.width, (_FROM_A_MODEL if start else _FROM_AN_ENCODER).rate
             )
+            settings = replace(self.settings, encoder_rate=self.settings.encoder_rate or usual_rate)
             limit = min(settings.max_pieces, encoder.reach)
-            train, validation = (
-                mark_passages(part, tokenizer, limit) for part in (problem.train, problem.validation)
-            )
+            network, train, validation = self._network_and_examples(problem, encoder, tokenizer, limit, start)
+            if start:
+                start.load_heads(network, problem.labels)
+            network.to(machine.device)
             inputs = [example.passage.tokens for example in train + validation]
             tokenizer.warn_if_foreign(inputs, files.name)
-            network = SpanNetwork(
-                encoder,
-                len(problem.labels),
-                dropout=settings.dropout,
-                tag_weight=settings.tag_weight,
-                hide=settings.hide,
-                mask=tokenizer.mask,
-            ).to(machine.device)
 
             size = EncoderSize(files.name, encoder.depth, encoder.width)
-            scoring = size.scoring_seconds(
-                float(np.mean([len(tokens) for tokens in inputs])), machine.threads
-            )
+            scoring = size.mean_scoring_seconds(inputs, machine.threads)
             checked = (validation + train)[: max(texts_to_check(problem, context, scoring), len(validation))]
             # Each is run in float32 and in int8, and the test texts once to rate and once to find.
             reserve = TimeReserve(
@@ -121,57 +150,102 @@ class SpanLearner(NeuralLearner[SpanSettings]):
                     network, train, validation, settings, problem, context, machine, reserve
                 )
 
-            outputs = network.outputs(checked)
-            eagerness = settings.eagerness
+            exact, eagerness = network.scored(checked), settings.eagerness
             if eagerness is None:
+                candidates = _LINKED_EAGERNESS if isinstance(network, OpinionNetwork) else _TAGGED_EAGERNESS
                 eagerness = best_eagerness(
-                    problem.validation, _EAGERNESS, lambda value: _found(problem, validation, outputs, value)
+                    problem.validation, candidates, lambda value: _found(problem, validation, exact, value)
                 )
             graph, path, head = export_encoder(encoder, "none"), folder / ONNX_FILE, head_of(network.head)
             check = Int8Check(bool(settings.int8), "")
             if settings.int8 is not False:
                 write_graph(quantise(graph, inputs[:SAMPLES_FOR_INT8], context.hardware.threads), path)
             if settings.int8 is None:
-                quantised = OnnxEncoder(path, context.hardware.threads).each(
-                    [e.passage.tokens for e in checked], head
-                )
-                check = _check_int8(checked, len(validation), outputs, quantised, eagerness, problem)
+                quantised = _scored_by(OnnxEncoder(path, context.hardware.threads), network, checked)
+                check = _check_int8(checked, len(validation), exact, quantised, eagerness, problem)
             if not check.passed:
                 write_graph(graph, path)
-        config = {"max_pieces": limit, "eagerness": eagerness}
-        recipe = replace(outcome.recipe, eagerness=eagerness)
-        fitted = finish_folder(folder, files, encoder, tokenizer, head, recipe, outcome.training, check)
-        return replace(fitted, scorer="span", config=fitted.config | config)
+        recipe, training = (
+            replace(outcome.recipe, eagerness=eagerness),
+            replace(outcome.training, encoder=files.name),
+        )
+        fitted = finish_folder(folder, files, encoder, tokenizer, head, recipe, training, check)
+        fitted = replace(
+            fitted, scorer="span", config=fitted.config | {"max_pieces": limit, "eagerness": eagerness}
+        )
+        if isinstance(network, OpinionNetwork):
+            network.opinion_heads().save(folder)
+            config = fitted.config | {"opinions": network.knows_opinions}
+            fitted = replace(fitted, scorer=OPINION_SCORER, config=config)
+        if start:
+            fitted = replace(
+                fitted, encoder_revision=start.manifest.encoder_revision, licences=start.manifest.licences
+            )
+        return fitted
+
+    def _network_and_examples(
+        self,
+        problem: Problem,
+        encoder: Encoder,
+        tokenizer: EncoderTokenizer,
+        limit: int,
+        start: StartingModel | None,
+    ) -> tuple[SpanNetwork | OpinionNetwork, list[Any], list[Any]]:
+        """Tag words, unless there are opinions to learn or a starting model's heads for them to keep."""
+        settings, labels = self.settings, problem.labels
+        shared: dict[str, Any] = {"dropout": settings.dropout, "hide": settings.hide, "mask": tokenizer.mask}
+        if problem.train.opinions is None and not (start and start.has_opinion_heads):
+            return (
+                SpanNetwork(encoder, len(labels), tag_weight=settings.tag_weight, **shared),
+                tagged_examples(problem.train, tokenizer, limit),
+                tagged_examples(problem.validation, tokenizer, limit),
+            )
+        train = start.with_opinions(problem.train, labels) if start else problem.train
+        network = OpinionNetwork(encoder, len(labels), **shared)
+        network.knows_opinions = train.opinions is not None
+        return (
+            network,
+            opinion_examples(train, labels, tokenizer, limit),
+            opinion_examples(problem.validation, labels, tokenizer, limit),
+        )
 
 
 def _found(
-    problem: Problem, validation: Sequence[MarkedPassage], outputs: Sequence[Floats], eagerness: float
+    problem: Problem, validation: Sequence[MarkedPassage], scored: Sequence[ScoredPassage], eagerness: float
 ) -> list[list[Span]]:
     by_text: dict[str, list[Span]] = {}
-    for example, output in zip(validation, outputs, strict=False):
-        by_text.setdefault(example.text, []).extend(spans_in(example.passage, output, eagerness))
+    for example, passage in zip(validation, scored, strict=False):
+        by_text.setdefault(example.text, []).extend(passage.find_aspects(eagerness))
     return [by_text[text] for text in problem.validation.texts]
+
+
+def _scored_by(
+    exported: OnnxEncoder, network: SpanNetwork | OpinionNetwork, examples: Sequence[MarkedPassage]
+) -> list[ScoredPassage]:
+    head, scored = head_of(network.head), list[ScoredPassage]()
+    for start in range(0, len(examples), PASSAGES_AT_ONCE):
+        passages = [example.passage for example in examples[start : start + PASSAGES_AT_ONCE]]
+        scored += map(network.decode, passages, exported.each([passage.tokens for passage in passages], head))
+    return scored
 
 
 def _check_int8(
     checked: Sequence[MarkedPassage],
     validating: int,
-    exact: Sequence[Floats],
-    quantised: Sequence[Floats],
+    exact: Sequence[ScoredPassage],
+    quantised: Sequence[ScoredPassage],
     eagerness: float,
     problem: Problem,
 ) -> Int8Check:
-    """Check that int8 keeps both the ratings and the extracted spans."""
+    """Check that int8 keeps both the ratings and the extracted aspects."""
 
-    def rated(outputs: Sequence[Floats]) -> Floats:
-        training = zip(checked[validating:], outputs[validating:], strict=True)
-        more = [rate(e.passage, output, span) for e, output in training for _, span in e.rated]
-        return np.array([*ratings(checked[:validating], outputs[:validating], len(problem.labels)), *more])
+    def rated(scored: Sequence[ScoredPassage]) -> Floats:
+        training = zip(checked[validating:], scored[validating:], strict=True)
+        more = [passage.rate(span) for example, passage in training for _, span in example.rated]
+        return np.array([*ratings(checked[:validating], scored[:validating], len(problem.labels)), *more])
 
-    def found(outputs: Sequence[Floats]) -> set[tuple[int, Span]]:
-        return {
-            (n, span) for n, e in enumerate(checked) for span in spans_in(e.passage, outputs[n], eagerness)
-        }
+    def found(scored: Sequence[ScoredPassage]) -> set[tuple[int, Span]]:
+        return {(n, span) for n, passage in enumerate(scored) for span in passage.find_aspects(eagerness)}
 
     if not len(logits := rated(exact)):
         return Int8Check(False, "Kept in float32, as no aspect was at hand to check int8 on.")

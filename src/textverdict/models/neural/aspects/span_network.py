@@ -1,8 +1,10 @@
 """`span`'s network is one linear layer on an encoder, which tags each word and rates each aspect."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -17,7 +19,7 @@ from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.neural.encoder.network import Encoder
 from textverdict.models.neural.training.step import CPU_TOKENS, MultiExampleNetwork, parts_by_length
 from textverdict.runtime.passages import Passage, cut_passages, passage_of
-from textverdict.runtime.span_scorer import rate
+from textverdict.runtime.span_scorer import ScoredPassage, TaggedPassage
 from textverdict.runtime.tags import OUTSIDE, TAGS, tags_of
 from textverdict.runtime.tokens import EncoderTokenizer, Tokens
 
@@ -26,20 +28,27 @@ from textverdict.runtime.tokens import EncoderTokenizer, Tokens
 class MarkedPassage:
     text: str
     passage: Passage
-    tags: list[int]
     # These are its labelled aspects, each with its number among the data's examples.
-    rated: list[tuple[int, Span]] = field(default_factory=list)
+    rated: list[tuple[int, Span]]
 
     def __len__(self) -> int:
         return len(self.passage.tokens)
 
 
-def mark_passages(data: Dataset, tokenizer: EncoderTokenizer, limit: int) -> list[MarkedPassage]:
+P = TypeVar("P", bound=MarkedPassage)
+
+
+@dataclass(frozen=True, slots=True)
+class TaggedExample(MarkedPassage):
+    tags: list[int]
+
+
+def tagged_examples(data: Dataset, tokenizer: EncoderTokenizer, limit: int) -> list[TaggedExample]:
     """Cut the data into tagged passages. Rows that repeat a text share its passages."""
     marked = marked_spans(data)
     by_text = dict(zip(marked, cut_passages(tokenizer, list(marked), limit), strict=True))
     examples = {
-        text: [MarkedPassage(text, passage, tags_of(passage.words, marked[text])) for passage in passages]
+        text: [TaggedExample(text, passage, [], tags_of(passage.words, marked[text])) for passage in passages]
         for text, passages in by_text.items()
     }
     asked = (
@@ -50,40 +59,62 @@ def mark_passages(data: Dataset, tokenizer: EncoderTokenizer, limit: int) -> lis
     return list(chain(*examples.values()))
 
 
-def ratings(examples: Sequence[MarkedPassage], outputs: Sequence[Floats], labels: int) -> Floats:
+def ratings(examples: Sequence[MarkedPassage], scored: Sequence[ScoredPassage], labels: int) -> Floats:
     """Return the logits of as many of the data's first examples as these passages hold."""
     logits = {
-        number: rate(example.passage, output, span)
-        for example, output in zip(examples, outputs, strict=True)
+        number: passage.rate(span)
+        for example, passage in zip(examples, scored, strict=True)
         for number, span in example.rated
     }
     count = next(number for number in range(len(logits) + 1) if number not in logits)
     return np.array([logits[number] for number in range(count)]).reshape(count, labels)
 
 
-class SpanNetwork(MultiExampleNetwork[MarkedPassage]):
+class PassageNetwork(MultiExampleNetwork[P]):
+    """Both of `span`'s networks are an encoder under a linear `head`, whose outputs are then decoded."""
+
+    def __init__(self, encoder: Encoder, outputs: int, labels: int, dropout: float) -> None:
+        super().__init__()
+        self.encoder, self.dropout, self.head = encoder, Dropout(dropout), nn.Linear(encoder.width, outputs)
+        self._labels = labels
+
+    @abstractmethod
+    def decode(self, passage: Passage, outputs: Floats) -> ScoredPassage:
+        """Decode the head's outputs for each token, as the saved model will."""
+
+    def logits(self, examples: Sequence[P]) -> Floats:
+        return ratings(examples, self.scored(examples), self._labels)
+
+    def scored(self, examples: Sequence[MarkedPassage]) -> list[ScoredPassage]:
+        self.eval()
+        scored: dict[int, ScoredPassage] = {}
+        with torch.no_grad():
+            for part in parts_by_length(examples, range(len(examples)), CPU_TOKENS):
+                passages = [examples[index].passage for index in part]
+                outputs = self.head(self.encoder([passage.tokens for passage in passages]).last).float().cpu()
+                each = outputs.split([len(passage.tokens) for passage in passages])
+                scored.update(zip(part, map(self.decode, passages, map(Tensor.numpy, each)), strict=True))
+        return [scored[index] for index in range(len(examples))]
+
+
+class SpanNetwork(PassageNetwork[TaggedExample]):
     def __init__(
         self, encoder: Encoder, labels: int, *, dropout: float, tag_weight: float, hide: float, mask: int
     ) -> None:
         """In training, each aspect word is read as the token `mask` with the chance `hide`."""
-        super().__init__()
-        self.encoder, self.dropout, self.head = (
-            encoder,
-            Dropout(dropout),
-            nn.Linear(encoder.width, TAGS + labels),
-        )
+        super().__init__(encoder, TAGS + labels, labels, dropout)
         nn.init.normal_(self.head.weight, std=0.02)
         nn.init.zeros_(self.head.bias)
         self.head.bias.data[OUTSIDE] = 2.5  # Most words are outside any aspect.
-        self._labels, self._tag_weight, self._hide, self._mask = labels, tag_weight, hide, mask
+        self._tag_weight, self._hide, self._mask = tag_weight, hide, mask
 
-    def forward(self, examples: Sequence[MarkedPassage]) -> Tensor:
+    def forward(self, examples: Sequence[TaggedExample]) -> Tensor:
         """Return the logits of every token, with the shape (tokens, 3 tags + labels)."""
         inputs = [self._masked(e) if self.training and self._hide else e.passage.tokens for e in examples]
         outputs: Tensor = self.head(self.dropout(self.encoder(inputs).last))
         return outputs.float()
 
-    def loss(self, examples: Sequence[MarkedPassage], targets: Tensor, weights: Tensor) -> Tensor:
+    def loss(self, examples: Sequence[TaggedExample], targets: Tensor, weights: Tensor) -> Tensor:
         outputs = self(examples)
         starts = np.cumsum([0, *map(len, examples)]).tolist()
         firsts, tags, numbers, means = [], [], [], []
@@ -102,21 +133,10 @@ class SpanNetwork(MultiExampleNetwork[MarkedPassage]):
             loss = loss + (losses * weights[numbers]).sum()
         return loss
 
-    def logits(self, examples: Sequence[MarkedPassage]) -> Floats:
-        return ratings(examples, self.outputs(examples), self._labels)
+    def decode(self, passage: Passage, outputs: Floats) -> ScoredPassage:
+        return TaggedPassage(passage, outputs)
 
-    def outputs(self, examples: Sequence[MarkedPassage]) -> list[Floats]:
-        """Return each passage's logits, with the shape (tokens, 3 tags + labels)."""
-        self.eval()
-        outputs: dict[int, Floats] = {}
-        with torch.no_grad():
-            for part in parts_by_length(examples, range(len(examples)), CPU_TOKENS):
-                chosen = [examples[index] for index in part]
-                each = self(chosen).cpu().split([len(example) for example in chosen])
-                outputs.update(zip(part, (output.numpy() for output in each), strict=True))
-        return [outputs[index] for index in range(len(examples))]
-
-    def _masked(self, example: MarkedPassage) -> Tokens:
+    def _masked(self, example: TaggedExample) -> Tokens:
         ids, borders = list(example.passage.tokens.ids), example.passage.borders
         for word, (tag, draw) in enumerate(
             zip(example.tags, torch.rand(len(example.tags)).tolist(), strict=True)

@@ -1,0 +1,28 @@
+"""The opinions that an extractor found are tied to the aspects of a prediction."""
+
+from collections.abc import Sequence
+
+from textverdict.runtime.prediction import AspectPrediction, OpinionPrediction
+from textverdict.runtime.scorers import FoundOpinion
+
+
+def opinion_predictions(
+    text: str, found: Sequence[FoundOpinion], aspects: Sequence[AspectPrediction], labels: Sequence[str]
+) -> tuple[OpinionPrediction, ...]:
+    """Where the user named the `aspects`, opinions on other aspects of the text are left out."""
+    exact = {(aspect.start, aspect.end): index for index, aspect in enumerate(aspects)}
+
+    def judged(opinion: FoundOpinion) -> Sequence[int | None]:
+        if opinion.aspect is None:
+            return [None]
+        if opinion.aspect in exact:
+            return [exact[opinion.aspect]]
+        start, end = opinion.aspect
+        return [index for index, aspect in enumerate(aspects) if aspect.start < end and start < aspect.end]
+
+    predictions = (
+        OpinionPrediction(text[slice(*o.span)], *o.span, labels[o.label], o.confidence, index)
+        for o in found
+        for index in judged(o)
+    )
+    return tuple(dict.fromkeys(predictions))
