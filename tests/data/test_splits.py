@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations
@@ -99,3 +100,24 @@ def test_only_the_papers_protocol_parts_a_sentences_aspects():
     assert not any(set(split.train.texts) & set(split.validation.texts) for split in grouped.splits)
     assert all(set(split.train.texts) & set(split.validation.texts) for split in paper.splits)
     assert sorted(split.validation.examples for split in paper.splits) == [19] * 8 + [20] * 2
+
+
+@pytest.mark.parametrize(("rows", "labels"), [(1200, 2), (3000, 10), (10_000, 77)])
+def test_nearly_every_row_stays_on_its_side_when_the_file_grows_and_is_sorted(rows, labels):
+    draw = random.Random(0)
+    grown = numbered([str(draw.randrange(labels)) for _ in range(int(rows * 1.05))])
+
+    def sides(data):
+        (split,) = plan_splits(data).splits
+        return {(place, side) for side, part in vars(split).items() for place in part.places}
+
+    before, after = sides(grown.take(range(rows))), sides(grown.take(reversed(range(len(grown)))))
+    assert len(before & after) >= 0.98 * rows
+
+
+def test_no_label_goes_wholly_to_the_test_set():
+    data = Dataset("text", ["yes", "no"] * 20, ["a", "b"] * 20)
+    with pytest.raises(InputError, match="only one text for each label"):
+        plan_splits(data)
+    (split,) = plan_splits(replace(data, texts=["yes", "no", "yes", "never"] * 10), folds=1).splits
+    assert (split.train.labels, split.test.labels) == (("a", "b"), ("b",))

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textverdict.arrays import Flags, Integers
+from textverdict.arrays import Flags, Floats, Integers
 from textverdict.data.dataset import Dataset
-from textverdict.data.examples import group_numbers, one_example_per_row
+from textverdict.data.examples import group_numbers, one_example_per_row, text_hashes
 from textverdict.data.protocol import Design, Protocol
 from textverdict.errors import InputError
 
 SMALL_DATA = 1000
 DEFAULT_FOLDS = 5
 PAPER_FOLDS = 10
+_MIXER = np.uint64(0xD6E8FEB86659FD93)
 
 
 @dataclass(frozen=True)
@@ -64,17 +65,27 @@ def validation_share(data: Dataset) -> float:
 
 
 class Splitter:
-    """A splitter deals whole groups of rows into parts, so that each part gets its share of every label."""
+    """A splitter deals whole groups of rows into parts, so that each part gets its share of every label.
+
+    Where a group goes follows from a hash of its own text or group value, and not from its place in the
+    file. So nearly every row stays on its side when rows are added, removed or sorted.
+    """
 
     def __init__(self, data: Dataset, seed: int, *, plain: bool = False) -> None:
-        self.data = data
+        """A `plain` splitter does as the papers do: it deals single rows at random, whatever they hold."""
+        self.data, self._seed, self._plain = data, seed, plain
         self._groups = np.arange(len(data)) if plain else group_numbers(data)
         self.group_count = int(self._groups.max()) + 1
         self._sizes = np.bincount(self._groups)
         self._strata = np.zeros(self.group_count, dtype=int) if plain else self._rarest_labels()
-        shuffled = np.random.default_rng(seed).permutation(self.group_count)
-        self._order = shuffled[np.argsort(self._strata[shuffled], kind="stable")]
         self._shuffle = np.random.default_rng([seed, 1]).permutation(len(data))
+        names = (
+            data.texts
+            if data.groups is None
+            else [g or t for g, t in zip(data.groups, data.texts, strict=True)]
+        )
+        self._hashes = np.full(self.group_count, np.iinfo(np.uint64).max, dtype=np.uint64)
+        np.minimum.at(self._hashes, self._groups, text_hashes(names))
 
     def _rarest_labels(self) -> Integers:
         counts = self.data.label_counts
@@ -85,22 +96,58 @@ class Splitter:
         return strata
 
     def deal(self, shares: Sequence[float], *, train_first: bool = False) -> Integers:
-        """Return the part of each row. With `train_first`, each label's first group goes to part 0."""
-        parts = np.zeros(self.group_count, dtype=int)
-        owed = [0.0] * len(shares)
-        previous = -1
-        # Groups come label by label, so paying the part that is owed most keeps every label in proportion.
-        for group, size, stratum in zip(
-            self._order.tolist(),
-            self._sizes[self._order].tolist(),
-            self._strata[self._order].tolist(),
-            strict=True,
-        ):
-            owed = [debt + share * size for debt, share in zip(owed, shares, strict=True)]
-            part = 0 if train_first and stratum != previous else owed.index(max(owed))
-            owed[part] -= size
-            parts[group], previous = part, stratum
-        return self._fill_empty(parts, shares)[self._groups]
+        """Return the part of each row. With `train_first`, part 0 gets a group of each label."""
+        parts = self._deal_groups(shares, self._strata, train_first)
+        return self._fill_empty(parts, shares, train_first)[self._groups]
+
+    def deal_folds(self, folds: int, lent: float) -> tuple[Integers, Flags]:
+        """Return each row's fold, and whether it is in the share of its fold that validates for another."""
+        fold = self._fill_empty(self._deal_groups([1 / folds] * folds, self._strata), [1] * folds)
+        is_lent = self._deal_groups([1 - lent, lent], self._strata * folds + fold, salt=1)
+        parts = self._fill_empty(fold + folds * is_lent, [1] * folds + [lent] * folds)[self._groups]
+        return parts % folds, parts >= folds
+
+    def _deal_groups(
+        self, shares: Sequence[float], strata: Integers, train_first: bool = False, salt: int = 0
+    ) -> Integers:
+        """Let each group in turn take the part that it likes best of those with room in its stratum."""
+        if self._plain:
+            return self._deal_plainly(shares, salt)
+        draws = [self._uniform(salt, number) for number in range(len(shares) + 1)]
+        with np.errstate(divide="ignore"):
+            # In this race each part comes first for its share of the groups.
+            likings = np.argsort(-np.log(draws[1:]).T / np.array(shares), axis=1).tolist()
+        quotas = np.round(np.outer(np.bincount(strata, self._sizes), shares), 6)
+        least, most = np.floor(quotas).tolist(), np.ceil(quotas).tolist()
+        # This many of a stratum's rows are left once every part has had its least.
+        spare = np.round(quotas.sum(axis=1) - np.floor(quotas).sum(axis=1)).tolist()
+        held, parts = np.zeros(quotas.shape).tolist(), [0] * self.group_count
+        sizes, stratum_of = self._sizes.tolist(), strata.tolist()
+        for group in np.argsort(draws[0]).tolist():
+            stratum = stratum_of[group]
+            counts, room = held[stratum], (most if spare[stratum] > 0 else least)[stratum]
+            if any(counts) or not train_first:
+                parts[group] = next((part for part in likings[group] if counts[part] < room[part]), 0)
+            part = parts[group]
+            spare[stratum] -= max(min(sizes[group], counts[part] + sizes[group] - least[stratum][part]), 0)
+            counts[part] += sizes[group]
+        return np.array(parts)
+
+    def _deal_plainly(self, shares: Sequence[float], salt: int) -> Integers:
+        """Give each row, in a random order, to the part that is owed most."""
+        parts, owed = np.zeros(self.group_count, dtype=int), np.zeros(len(shares))
+        for row in np.random.default_rng(self._seed + salt).permutation(self.group_count):
+            owed += shares
+            parts[row] = owed.argmax()
+            owed[parts[row]] -= 1
+        return parts
+
+    def _uniform(self, *salt: int) -> Floats:
+        """Draw a number between 0 and 1 for each group, from its hash, the seed and `salt` alone."""
+        bits = self._hashes
+        for key in np.random.SeedSequence([self._seed, *salt]).generate_state(3, np.uint64):
+            bits = (bits ^ (bits >> np.uint64(31)) ^ key) * _MIXER
+        return ((bits >> np.uint64(12)) + 0.5) / 2**52
 
     def deal_by_time(self, shares: Sequence[float]) -> Integers:
         """Fill the parts with the oldest rows first. A group is as new as its newest row."""
@@ -115,12 +162,15 @@ class Splitter:
         parts[order[0]] = 0
         return parts[self._groups]
 
-    def _fill_empty(self, parts: Integers, shares: Sequence[float]) -> Integers:
-        """A few large groups can leave a part with none; the last part, which tests, is served first."""
+    def _fill_empty(self, parts: Integers, shares: Sequence[float], train_first: bool = False) -> Integers:
+        """Give a group to each part that has none. The last part, which tests, is served first."""
         for part in reversed(range(len(shares))):
-            spare = np.flatnonzero(parts == np.bincount(parts).argmax())
-            if shares[part] and part not in parts and len(spare) > 1:
-                parts[spare[self._sizes[spare].argmin()]] = part
+            if shares[part] and part not in parts:
+                spare = np.flatnonzero(parts == np.bincount(parts).argmax())
+                # Training keeps the only group that it has of a label.
+                strata = self._strata[spare] * train_first
+                if len(spare := spare[np.bincount(strata)[strata] > 1]):
+                    parts[spare[self._sizes[spare].argmin()]] = part
         return parts
 
     def rows(self, chosen: Flags) -> Dataset:
@@ -147,6 +197,11 @@ def _holdout(splitter: Splitter, test: Dataset | None, validation: Dataset | Non
     )
     shares = (1 - sum(held), *held)
     parts = splitter.deal(shares, train_first=True) if data.times is None else splitter.deal_by_time(shares)
+    if test is None and 2 not in parts:
+        raise InputError(
+            f"{data.source.name} has only one {'group' if data.groups else 'text'} for each label, so none "
+            "can be held out for testing. Add rows that differ, or give a --test file."
+        )
     return Split(
         splitter.rows(parts == 0),
         splitter.rows(parts == 1) if validation is None else validation,
@@ -165,15 +220,13 @@ def _shared_test(splitter: Splitter, folds: int, test: Dataset) -> Plan:
 
 def _out_of_fold(splitter: Splitter, folds: int) -> Plan:
     splitter.require_groups(folds)
-    # Each fold is dealt in two pieces. Both are tested together; the second validates for the fold before.
-    lent = min(validation_share(splitter.data) * (1 - 1 / folds), 0.6 / folds)
-    if splitter.group_count < 2 * folds:
-        lent = 0.0
-    pieces = splitter.deal([1 / folds - lent] * folds + [lent] * folds)
+    # A share of each fold, besides being tested with the rest of it, validates for the fold before.
+    lent = (
+        min(validation_share(splitter.data) * (folds - 1), 0.6) if splitter.group_count >= 2 * folds else 0.0
+    )
+    fold_of, is_lent = splitter.deal_folds(folds, lent)
     splits = []
     for fold in range(folds):
-        tests, validates = pieces % folds == fold, pieces == folds + (fold + 1) % folds
-        splits.append(
-            Split(splitter.rows(~tests & ~validates), splitter.rows(validates), splitter.rows(tests))
-        )
+        tests, validates = fold_of == fold, is_lent & (fold_of == (fold + 1) % folds)
+        splits.append(Split(*map(splitter.rows, (~tests & ~validates, validates, tests))))
     return Plan("out-of-fold", tuple(splits))
