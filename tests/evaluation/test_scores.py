@@ -77,21 +77,6 @@ def test_a_flawless_validation_set_does_not_make_a_model_certain():
     assert 0.95 < calibration.probabilities(gold * 1.0).max() < 0.99
 
 
-def test_the_threshold_for_a_precision_holds_on_new_rows():
-    calibration = calibrate(*drawn(4000), multilabel=False, metric="accuracy", precision=0.9)
-    logits, gold = drawn(4000, seed=1)
-    chances = calibration.probabilities(logits)
-    accepted = calibration.accepts(chances)
-    assert (calibration.decide(chances) == gold).all(axis=1)[accepted].mean() == pytest.approx(0.9, abs=0.025)
-    assert 0.2 < accepted.mean() < 0.7
-
-
-def test_a_precision_out_of_reach_accepts_nothing():
-    logits, gold = drawn(300)[0], drawn(300, seed=1)[1]
-    calibration = calibrate(logits, gold, multilabel=False, metric="accuracy", precision=0.99)
-    assert not calibration.accepts(calibration.probabilities(logits)).any()
-
-
 def test_a_rows_own_labels_do_not_set_the_thresholds_that_judge_it():
     random = np.random.default_rng(0)
     logits, groups = random.normal(size=(200, 3)), np.arange(200)

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from textverdict.evaluation.intervals import paired_difference
+from textverdict.evaluation.intervals import beats_chance, paired_difference
 from textverdict.evaluation.recommendation import Candidate, recommend
 from textverdict.evaluation.scores import Answers
 from textverdict.evaluation.verdict import Entrant, reach_verdict
@@ -124,3 +126,27 @@ def test_the_cheapest_of_the_good_enough_is_recommended(cheap_mistakes, cheap_sp
         Candidate("best", wrong_on(slice(0, 100)), 100),
     ]
     assert recommend(candidates, "accuracy", tolerance) == expected
+
+
+def test_a_model_that_does_not_beat_the_floor_wins_nothing():
+    found = verdict(wrong_on(slice(0, 500)), wrong_on(slice(0, 580)))
+    assert (found.outcome, found.interval[0] > 0) == ("unclear", True)
+
+
+def test_guessing_is_not_learning_though_it_lifts_macro_f1():
+    guessing, learning = wrong_on(slice(0, 500)), wrong_on(slice(0, 350))
+    assert paired_difference(guessing, MAJORITY.test, "macro_f1").clear
+    assert [beats_chance(model, MAJORITY.test, "macro_f1") for model in (guessing, learning)] == [False, True]
+
+
+def test_seeds_widen_the_interval_by_students_t():
+    def seeded(*mistakes):
+        predicted = np.concatenate([wrong_on(slice(0, count)).predicted for count in mistakes])
+        return replace(wrong_on([]), predicted=predicted, seeds=len(mistakes))
+
+    steady, unsteady = (
+        paired_difference(seeded(*m), seeded(150, 150, 150), "accuracy") for m in ([100] * 3, [40, 100, 160])
+    )
+    assert steady.difference == pytest.approx(unsteady.difference) == 0.05
+    assert steady.clear
+    assert np.ptp(unsteady.interval) / 2 == pytest.approx(4.30 * 0.06 / 3**0.5, rel=0.15)

@@ -224,14 +224,14 @@ def test_a_test_set_too_slow_for_the_budget_is_sampled_alike_for_all(monkeypatch
 
 def test_a_precision_is_saved_and_reported():
     result = tv.train(
-        toy.dataset("text", toy.FRAMES[:2]),
+        toy.dataset("text", toy.FRAMES[:1]),
         "logistic",
-        validation=toy.dataset("text", toy.FRAMES[2:3]),
+        validation=toy.dataset("text", toy.FRAMES[1:3]),
         test=toy.dataset("text", toy.FRAMES[3:]),
-        precision=0.95,
+        precision=0.9,
     )
     assert result.test.accepted.precision == 1
-    assert [p.accepted for p in result.model.predict(["i found this soup awful", "zzz"])] == [True, False]
+    assert [p.accepted for p in result.model.predict(["the soup is awful", "zzz"])] == [True, False]
 
 
 def test_changed_labels_are_disputed_with_their_rows(tmp_path):

@@ -10,7 +10,6 @@ from textverdict.evaluation.scores import metric_from
 
 _THRESHOLDS = np.linspace(0.04, 0.8, 39)
 _POSITIVES_FOR_OWN_THRESHOLD = 20
-_FEWEST_ACCEPTED = 10
 
 
 def softmax(logits: Floats) -> Floats:
@@ -66,20 +65,13 @@ class Calibration:
         return self.confidence(probabilities) >= (np.inf if self.accept_from is None else self.accept_from)
 
 
-def calibrate(
-    logits: Floats, gold: Flags, *, multilabel: bool, metric: Metric, precision: float | None = None
-) -> Calibration:
+def calibrate(logits: Floats, gold: Flags, *, multilabel: bool, metric: Metric) -> Calibration:
     if not len(logits):
-        return Calibration(multilabel, precision=precision)
-    calibration = _fit_sigmoids(logits, gold) if multilabel else _fit_temperature(logits, gold)
-    probabilities = calibration.probabilities(logits)
-    if multilabel:
-        calibration = replace(calibration, thresholds=_fit_thresholds(probabilities, gold, metric))
-    if precision is None:
-        return calibration
-    right = np.asarray((calibration.decide(probabilities) == gold).all(axis=1))
-    threshold = lowest_confidence(calibration.confidence(probabilities), right, precision)
-    return replace(calibration, precision=precision, accept_from=threshold)
+        return Calibration(multilabel)
+    if not multilabel:
+        return _fit_temperature(logits, gold)
+    calibration = _fit_sigmoids(logits, gold)
+    return replace(calibration, thresholds=_fit_thresholds(calibration.probabilities(logits), gold, metric))
 
 
 def unbiased_decisions(
@@ -157,14 +149,3 @@ def _fit_thresholds(probabilities: Floats, gold: Flags, metric: Metric) -> tuple
 def _middle_of_best(values: Floats) -> float:
     best = _THRESHOLDS[values == values.max()]
     return float(best[len(best) // 2])
-
-
-def lowest_confidence(confidence: Floats, right: Flags, precision: float) -> float | None:
-    """Return the confidence from which predictions are right that often, if there is one."""
-    if not len(right):
-        return None
-    order = np.argsort(-confidence, kind="stable")
-    ranked, counts = confidence[order], np.arange(1, len(order) + 1)
-    ends_a_tie = np.append(ranked[1:] < ranked[:-1], True)
-    enough = (np.cumsum(right[order]) >= precision * counts) & ends_a_tie & (counts >= _FEWEST_ACCEPTED)
-    return float(ranked[enough][-1]) if enough.any() else None

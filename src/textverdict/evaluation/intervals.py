@@ -1,7 +1,7 @@
 """A bootstrap over groups of examples says how sure a score, or a difference between two, is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,6 +11,7 @@ from textverdict.evaluation.metrics import Metric
 from textverdict.evaluation.scores import Answers, metric_from
 
 RESAMPLES = 2000
+_GUESSES = 3
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -30,11 +31,15 @@ class Difference:
 def paired_difference(first: Answers, second: Answers, metric: Metric, seed: int = 0) -> Difference:
     """Both models are scored on each resample of the groups, so what they share cancels out.
 
+    Where a model was trained with several seeds, its mean is compared, and the interval also covers how
+    unsure that mean is, by Student's t over the seeds' scores.
+
     A resample cannot hold a kind of row that the data lacks, so four wins to none would pass for a clear
     lead, though a coin gives that once in eight. The interval therefore adds one win for each model,
     drawn about as often as any other group is.
     """
     spread = np.subtract(*_resampled([first, second], metric, seed))
+    spread = spread + _seed_noise(first, metric, [seed, 2]) - _seed_noise(second, metric, [seed, 3])
     wins = np.random.default_rng([seed, 1]).poisson(size=(2, RESAMPLES))
     unseen = (wins[0] - wins[1]) / len(np.unique(first.groups))
     # Rounding error must not lift a tie off zero.
@@ -42,9 +47,31 @@ def paired_difference(first: Answers, second: Answers, metric: Metric, seed: int
     return Difference(first.value(metric) - second.value(metric), interval, float(spread.std()))
 
 
+def beats_chance(answers: Answers, majority: Answers, metric: Metric, seed: int = 0) -> bool:
+    """Say whether a model clearly does better than one that never reads the text."""
+    rivals = [majority]
+    if metric != "accuracy":
+        # An F1 rewards giving every label now and then, so guessing beats the commonest answer.
+        random = np.random.default_rng([seed, 4])
+        guesses = [answers.predicted[0, random.permutation(len(answers.gold))] for _ in range(_GUESSES)]
+        rivals.append(replace(majority, predicted=np.array(guesses), seeds=1))
+    return all(paired_difference(answers, rival, metric, seed).interval[0] > 0 for rival in rivals)
+
+
+def _seed_noise(answers: Answers, metric: Metric, seed: list[int]) -> Floats:
+    if answers.seeds == 1:
+        return np.zeros(RESAMPLES)
+    error = np.std(answers.seed_values(metric), ddof=1) / answers.seeds**0.5
+    return np.asarray(error * np.random.default_rng(seed).standard_t(answers.seeds - 1, RESAMPLES))
+
+
 def score_intervals(models: Sequence[Answers], metric: Metric, seed: int = 0) -> list[tuple[float, float]]:
     """Return each model's own 95% interval. All of them have answered the same examples."""
-    return [_middle_95(scores) for scores in _resampled(models, metric, seed)]
+    each = zip(models, _resampled(models, metric, seed), strict=True)
+    return [
+        _middle_95(np.clip(scores + _seed_noise(answers, metric, [seed, 2]), 0, 1))
+        for answers, scores in each
+    ]
 
 
 def _middle_95(values: Floats) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from textverdict.arrays import Flags, Floats, Integers
 from textverdict.data.dataset import Dataset
 from textverdict.data.examples import example_rows, group_numbers, label_matrix
 from textverdict.evaluation.metrics import Metric
+from textverdict.evaluation.tabular import Tabular
 
 SKEW_FOR_MACRO_F1 = 10
 
@@ -40,7 +41,7 @@ class Acceptance:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Tabular):
     """Scores are fractions from 0 to 1. Where several models scored the same examples, they are means."""
 
     examples: int
@@ -54,6 +55,9 @@ class Scores:
     end_to_end_f1: float | None = None
     without_overlap: "Scores | None" = None
     accepted: Acceptance | None = None
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [{"label": label, **vars(scores)} for label, scores in self.per_label.items()]
 
     def of(self, metric: Metric) -> float:
         value = getattr(self, metric)
@@ -70,6 +74,8 @@ class Answers:
     predicted: Flags  # (models, examples, labels): several models may have scored the same examples
     groups: Integers  # (examples,): examples of one group are not independent
     multilabel: bool
+    # The models were trained with this many seeds, and are in the order of their seeds.
+    seeds: int = 1
 
     @classmethod
     def blank(cls, dataset: Dataset, labels: Sequence[str]) -> "Answers":
@@ -106,6 +112,9 @@ class Answers:
     def value(self, metric: Metric) -> float:
         hits, misses = self.tallies(metric).sum(axis=2)
         return float(metric_from(hits, misses, metric).mean())
+
+    def seed_values(self, metric: Metric) -> list[float]:
+        return [replace(self, predicted=part).value(metric) for part in np.split(self.predicted, self.seeds)]
 
 
 def metric_from(hits: Floats, misses: Floats, metric: Metric) -> Floats:

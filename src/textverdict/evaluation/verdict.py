@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from textverdict.evaluation.intervals import Difference, paired_difference
+from textverdict.evaluation.intervals import Difference, beats_chance, paired_difference
 from textverdict.evaluation.metrics import METRIC_NAMES, Metric
 from textverdict.evaluation.recommendation import SPEED_TIE
 from textverdict.evaluation.scores import Answers
@@ -48,25 +48,33 @@ def reach_verdict(
     others: Sequence[Entrant],
     metric: Metric,
     seed: int = 0,
+    out_of_fold_score: float | None = None,
 ) -> Verdict:
     """`others` are the remaining models that validation favoured, such as the best one overall."""
     leaders = [
         entrant for entrant in (transformer, tfidf, *others) if entrant and entrant.name != majority.name
     ]
     sentences = []
-    if leaders and not any(
-        paired_difference(e.test, majority.test, metric, seed).interval[0] > 0 for e in leaders
-    ):
+    learnt = [entrant.name for entrant in leaders if beats_chance(entrant.test, majority.test, metric, seed)]
+    if leaders and not learnt:
         sentences.append(
-            "No model clearly beats always giving the commonest answer: "
+            "No model clearly beats guessing, or always giving the commonest answer: "
             "the data may be too small, or the labels may not follow from the text."
         )
     outcome: Outcome = "not-compared"
     gap = None
     if transformer and tfidf:
         gap = paired_difference(transformer.test, tfidf.test, metric, seed)
-        outcome = "unclear" if not gap.clear else "transformer" if gap.interval[0] > 0 else "tfidf"
-        sentences.append(_comparison(transformer, tfidf, gap, metric))
+        ahead = transformer if gap.interval[0] > 0 else tfidf
+        # Of two models that have learnt nothing, one may still be less far below the floor.
+        wins = gap.clear and ahead.name in learnt
+        outcome = "unclear" if not wins else "transformer" if ahead is transformer else "tfidf"
+        sentences.append(_comparison(transformer, tfidf, gap, metric, wins))
+        if transformer.test.seeds > 1:
+            sentences.append(
+                f"Each score is the mean of {transformer.test.seeds} seeds, "
+                "and the interval covers their variation."
+            )
     else:
         missing = " or ".join(side for side, e in (("transformer", transformer), ("TF-IDF", tfidf)) if not e)
         sentences.append(f"No {missing} model was trained, so the two were not compared.")
@@ -76,6 +84,11 @@ def reach_verdict(
         if entrant and entrant.cut_short
     ]
     sentences.append(f"Recommended: {recommended.name}, the cheapest of the models that validated best.")
+    if out_of_fold_score is not None:
+        sentences.append(
+            f"Choosing so within each fold gave {out_of_fold_score:.1%} on its test rows, "
+            "which is the score to expect."
+        )
     sentences += _disagreement(recommended, leaders, metric, seed) + _never_predicted(recommended)
     return Verdict(
         outcome,
@@ -87,8 +100,8 @@ def reach_verdict(
     )
 
 
-def _comparison(transformer: Entrant, tfidf: Entrant, gap: Difference, metric: Metric) -> str:
-    if not gap.clear:
+def _comparison(transformer: Entrant, tfidf: Entrant, gap: Difference, metric: Metric, wins: bool) -> str:
+    if not wins:
         low, high = (100 * end for end in gap.interval)
         return (
             f"This data cannot tell {transformer.title} and {tfidf.title} apart: the transformer's "

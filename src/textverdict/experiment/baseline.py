@@ -39,7 +39,8 @@ def with_baseline(comparison: Comparison, baseline: Spec | None, folder: Path) -
     arrays = load_file(folder / PREDICTIONS) if name else {}
 
     def answers(model: str) -> Answers:
-        return Answers((), arrays["gold"], arrays[f"model:{model}"], arrays["groups"], multilabel=False)
+        seeds = next(len(result.seeds or [0]) for result in comparison.models if result.name == model)
+        return Answers((), arrays["gold"], arrays[f"model:{model}"], arrays["groups"], False, seeds)
 
     def compared(result: Result) -> Result:
         gap = None

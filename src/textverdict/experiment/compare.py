@@ -18,13 +18,14 @@ from textverdict.experiment.replay import replay_command
 from textverdict.experiment.results import Comparison
 from textverdict.experiment.run_folder import RunFolder, run_folder
 from textverdict.experiment.runner import Runner
+from textverdict.experiment.saving import save_models
 from textverdict.experiment.schedule import Schedule
 from textverdict.experiment.scoring import Scoring
 from textverdict.models.catalogue import FLOOR, default_contenders, parse_spec
 from textverdict.models.spec import Spec
 from textverdict.options.training import CompareOptions
 from textverdict.records import from_json
-from textverdict.runtime.model import MODEL_FOLDER, export
+from textverdict.runtime.model import MODEL_FOLDER
 from textverdict.storage.manifest import write_json
 from textverdict.storage.output import RESULTS, SCHEMA_VERSION, whole_file
 
@@ -76,18 +77,20 @@ def _compare(
     for spec in schedule.waiting:
         schedule.skip(spec, "the run was interrupted")
     runner, done = schedule.runner, schedule.done
-    scoring, refit = Scoring(runner.experiment, done), runner.experiment.refits and finished
+    scoring = Scoring(runner.experiment, done)
     recommended = scoring.recommended(options.tolerance)
-    notes = scoring.notes(recommended, refit=refit)
+    choices = scoring.choices(recommended, options.tolerance)
+    scores = scoring.test_scores([choice.trials[fold] for fold, choice in enumerate(choices)])
     results = {contender.name: scoring.result(contender) for contender in schedule.contenders}
-    saved = runner.refit(recommended, done) if refit else recommended.trials[0].trained
+    if options.precision:  # The threshold that is saved is the recommended model's own.
+        scores = replace(scores, accepted=scoring.acceptance(recommended.trials, options.precision))
     with folder.output.staging() as draft:
-        export(saved.model, draft / MODEL_FOLDER, results[recommended.name].test, notes)
+        notes = save_models(schedule, scoring, recommended, scores, draft, MODEL_FOLDER, finished=finished)
         details = diagnostics.diagnose(
             scoring, recommended, curve, replay_command(options, done, runner.hardware)
         )
         write_json(draft / diagnostics.FILE, details)
-        save_answers({contender.name: scoring.test_answers(contender.trials) for contender in done}, draft)
+        save_answers({c.name: scoring.over_seeds([c] * len(c.trials)) for c in done}, draft)
         if disputes:
             with open_writer(
                 draft / DISPUTED, dispute_columns(runner.experiment.data), overwrite=False
@@ -105,7 +108,8 @@ def _compare(
             schema_version=SCHEMA_VERSION,
             metric=runner.experiment.metric,
             recommended=recommended.name,
-            verdict=scoring.verdict(recommended),
+            recommended_test=scores,
+            verdict=scoring.verdict(recommended, choices),
             models=tuple(results.values()),
             data=scoring.data(),
             run=folder.describe(schedule, notes, draft, REPORT, interrupted=not finished),

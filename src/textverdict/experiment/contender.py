@@ -16,6 +16,8 @@ class Contender:
     trials: list[Trial] = field(default_factory=list)
     status: Status = "done"
     reason: str | None = None
+    # Each further seed has its own trial for each split.
+    repeats: list[list[Trial]] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -26,9 +28,13 @@ class Contender:
         return entry_for(self.spec.name)
 
     @property
+    def every_trial(self) -> list[Trial]:
+        return [trial for trials in (self.trials, *self.repeats) for trial in trials]
+
+    @property
     def seconds(self) -> float:
-        return sum(trial.costs.seconds for trial in self.trials)
+        return sum(trial.costs.seconds for trial in self.every_trial)
 
     @property
     def cut_short(self) -> bool:
-        return any(trial.trained.training.stopped_by == "budget" for trial in self.trials)
+        return any(trial.trained.training.stopped_by == "budget" for trial in self.every_trial)

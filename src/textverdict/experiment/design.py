@@ -23,7 +23,7 @@ class Experiment:
         plan = plan_splits(
             given.data,
             test=None if given.test is None else self.shuffled(given.test),
-            validation=given.validation,
+            validation=None if given.validation is None else self.shuffled(given.validation),
             folds=options.folds,
             protocol=options.protocol,
             seed=options.seed,
@@ -49,6 +49,5 @@ class Experiment:
             self.metric,
             self.given.language,
             self.options.seed,
-            self.options.precision,
             trained=trained or {},
         )

@@ -10,9 +10,8 @@ import numpy as np
 from textverdict.arrays import Flags, Floats
 from textverdict.clock import now
 from textverdict.data.dataset import Item
-from textverdict.evaluation.calibration import lowest_confidence
 from textverdict.evaluation.intervals import Difference, paired_difference, score_intervals
-from textverdict.evaluation.scores import Acceptance, acceptance
+from textverdict.evaluation.scores import Acceptance
 from textverdict.experiment.contender import Contender
 from textverdict.experiment.design import Experiment
 from textverdict.experiment.schedule import Schedule
@@ -51,10 +50,11 @@ class LearningCurve:
 
 @dataclass(frozen=True)
 class Automation:
-    """Validation rows chose a threshold for the `wanted` precision, and test rows show what it gives."""
+    """Held-out rows chose a threshold for the `wanted` precision, and test rows show what it gives."""
 
     wanted: float
     reached: Acceptance | None
+    examples_needed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def diagnose(scoring: Scoring, best: Contender, curve: LearningCurve | None, com
     experiment = scoring.experiment
     # Models that share a test set repeat its rows, so the first speaks for them.
     folds = range(1 if experiment.design == "shared-test" else len(experiment.splits))
-    trials, calibration = [best.trials[fold] for fold in folds], best.trials[0].calibration
+    trials = [best.trials[fold] for fold in folds]
     chances = [
         trial.test_probabilities[: rows.examples] for trial, rows in zip(trials, scoring.tests, strict=False)
     ]
@@ -82,11 +82,10 @@ def diagnose(scoring: Scoring, best: Contender, curve: LearningCurve | None, com
     answers = scoring.test_answers(best.trials)
     right = answers.right[0]
 
-    validation = np.concatenate([trial.trained.validation_probabilities for trial in best.trials])
-    validated = scoring.validation_answers(best.trials).right[0]
-    thresholds = (lowest_confidence(calibration.confidence(validation), validated, p) for p in _PRECISIONS)
     intervals = score_intervals(
-        [scoring.test_answers(c.trials) for c in scoring.done], experiment.metric, experiment.options.seed
+        [scoring.over_seeds([c] * len(c.trials)) for c in scoring.done],
+        experiment.metric,
+        experiment.options.seed,
     )
 
     asked = [
@@ -119,9 +118,9 @@ def diagnose(scoring: Scoring, best: Contender, curve: LearningCurve | None, com
         calibration=_bins(confidence, right),
         automation=[
             Automation(
-                wanted, None if threshold is None else acceptance(right, confidence >= threshold, threshold)
+                p, scoring.acceptance(best.trials, p), scoring.held_out(best.trials).examples_needed(p)
             )
-            for wanted, threshold in zip(_PRECISIONS, thresholds, strict=True)
+            for p in _PRECISIONS
         ],
         learning_curve=curve,
         mistakes=mistakes,

@@ -7,6 +7,7 @@ from textverdict.experiment.budget import Budget
 from textverdict.experiment.design import Experiment
 from textverdict.experiment.reading import RunData
 from textverdict.experiment.runner import Runner
+from textverdict.experiment.saving import train_again
 from textverdict.experiment.schedule import Schedule
 from textverdict.language.detect import detect_language
 from textverdict.models.catalogue import parse_spec
@@ -23,7 +24,6 @@ def fit(options: TrainOptions) -> Model:
         schedule = Schedule(runner, budget, [parse_spec(options.spec)], essential=True)
         schedule.run()
         contender = schedule.done[-1]
-        cheap = contender.entry.refits_quickly
-        return detached(
-            (runner.refit(contender, schedule.done) if cheap else contender.trials[0].trained).model
-        )
+        if contender.entry.refits_quickly:
+            return detached(train_again(schedule, contender, data).model)
+        return detached(contender.trials[0].trained.model)

@@ -12,6 +12,7 @@ from textverdict.data.loading import as_dataset
 from textverdict.data.readers import example_rows, require_trainable
 from textverdict.data.writers import open_writer
 from textverdict.errors import InputError
+from textverdict.evaluation.tabular import Tabular
 from textverdict.experiment.reading import announce, read_beside, reading_warnings
 from textverdict.language.detect import Language
 from textverdict.models.context import Context
@@ -29,7 +30,7 @@ class TestPart:
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Inspection(Tabular):
     name: str
     format: str
     encoding: str | None
@@ -49,6 +50,9 @@ class Inspection:
     disputed: int | None = None
     # With `rows=True`, this yields each example as a dict.
     rows: Iterable[dict[str, Any]] | None = field(default=None, compare=False, repr=False)
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [{"label": label, "examples": count} for label, count in self.label_counts.items()]
 
 
 def run_inspection(options: InspectOptions) -> Inspection:

@@ -27,6 +27,7 @@ def experiment_key(experiment: Experiment) -> str:
         experiment.metric,
         options.precision,
         options.seed,
+        options.seeds,
     )
     return _with_rows(ascii(facts), experiment.given)
 

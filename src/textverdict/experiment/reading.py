@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from textverdict.data.audit import audit
 from textverdict.data.dataset import Dataset
+from textverdict.data.examples import text_hashes
 from textverdict.data.loading import as_dataset
 from textverdict.data.readers import ReadOptions, align_labels, require_trainable
 from textverdict.errors import InputError
@@ -52,9 +55,22 @@ def read_run_data(options: ExperimentOptions) -> RunData:
     validation_set = None if validation is None else read_beside(validation, data, reading, "--validation")
     found = audit(data, test_set)
     parts = [part for part in (data, test_set, validation_set) if part is not None]
-    warnings = tuple(dict.fromkeys([*reading_warnings(parts), *found.warnings]))
+    overlaps = _validation_overlaps(validation_set, data, test_set) if validation_set else []
+    warnings = tuple(dict.fromkeys([*reading_warnings(parts), *found.warnings, *overlaps]))
     announce(parts, warnings)
     return RunData(replace(data, test=None), test_set, validation_set, found.language, warnings)
+
+
+def _validation_overlaps(validation: Dataset, data: Dataset, test: Dataset | None) -> list[str]:
+    others = (
+        (data, "which flatters the validation scores and favours models that memorise"),
+        (test, "so those test rows help to choose the model, which flatters its test score"),
+    )
+    return [
+        f"{shared:,} of the {len(validation):,} validation texts are also in {other.source.name}, {harm}."
+        for other, harm in others
+        if other and (shared := np.isin(text_hashes(validation.texts), text_hashes(other.texts)).sum())
+    ]
 
 
 def reading_warnings(parts: Sequence[Dataset]) -> list[str]:

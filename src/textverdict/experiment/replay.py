@@ -13,7 +13,7 @@ from textverdict.options.training import CompareOptions
 from textverdict.runtime.hardware import Hardware
 
 # These change no score.
-_LEFT_OUT = ("data", "baseline", "examples", "overwrite", "cluster")
+_LEFT_OUT = ("data", "baseline", "examples", "overwrite", "cluster", "refit")
 
 
 def replay_command(options: CompareOptions, done: Sequence[Contender], hardware: Hardware) -> str:

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from textverdict.data.dataset import Task
 from textverdict.data.protocol import Design
 from textverdict.evaluation.intervals import Difference
 from textverdict.evaluation.metrics import Metric
 from textverdict.evaluation.scores import Scores
+from textverdict.evaluation.tabular import Tabular
 from textverdict.evaluation.verdict import Verdict
 from textverdict.experiment.contender import Status
 from textverdict.models.catalogue import Family
@@ -43,6 +45,16 @@ class Result:
     # The standard deviation of the folds' test scores.
     spread: float | None = None
     versus_baseline: Difference | None = None
+    # With several seeds, these are their test scores. The first is the saved model's, which `test` describes.
+    seeds: tuple[float, ...] | None = None
+
+    def as_row(self, metric: Metric) -> dict[str, Any]:
+        scores = {
+            part: found.of(metric) if (found := getattr(self, part)) else None
+            for part in ("validation", "test")
+        }
+        others = ("family", "status", "reason", "train_seconds", "texts_per_second", "size_bytes", "replay")
+        return {"name": self.name, **scores, **{key: getattr(self, key) for key in others}}
 
 
 @dataclass(frozen=True)
@@ -67,12 +79,14 @@ class Request:
     budget_seconds: float | None
     device: str
     tolerance: float | None
+    refit: bool = False
 
     def extends(self, earlier: "Request") -> bool:
-        """Say whether this is the `earlier` request again, perhaps with more time or more contenders."""
+        """Say whether this is the `earlier` request, perhaps with more time, more contenders or a refit."""
         return (
             (self.experiment, self.device, self.tolerance)
             == (earlier.experiment, earlier.device, earlier.tolerance)
+            and self.refit >= earlier.refit
             and self.contenders.items() >= earlier.contenders.items()
             and (self.budget_seconds or math.inf) >= (earlier.budget_seconds or math.inf)
         )
@@ -97,7 +111,7 @@ class Run:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Outcome:
+class _Outcome(Tabular):
     schema_version: int
     metric: Metric
     data: DataSummary
@@ -115,6 +129,9 @@ class _Outcome:
 class TrainResult(_Outcome, Result):
     """`train` returns this."""
 
+    def _records(self) -> list[dict[str, Any]]:
+        return [self.as_row(self.metric)]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(_Outcome):
@@ -123,3 +140,8 @@ class Comparison(_Outcome):
     recommended: str
     verdict: Verdict
     models: tuple[Result, ...]
+    # These are the recommendation's test scores. Out of fold, they are those of each fold's own choice.
+    recommended_test: Scores | None = None
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [result.as_row(self.metric) for result in self.models]

@@ -19,9 +19,9 @@ from textverdict.models.spec import Spec
 from textverdict.options.training import CompareOptions
 from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
-from textverdict.runtime.model import Model, detached, open_model
+from textverdict.runtime.model import MODEL_FOLDER, Model, detached, open_model
 from textverdict.storage.guard import protect_inputs
-from textverdict.storage.manifest import write_json
+from textverdict.storage.manifest import MANIFEST, read_manifest, write_json
 from textverdict.storage.output import OutputFolder, claim, remove, whole_file
 from textverdict.version import __version__
 
@@ -80,6 +80,7 @@ def run_folder(
         options.budget_seconds if math.isfinite(options.budget_seconds) else None,
         options.device,
         options.tolerance if isinstance(options, CompareOptions) else None,
+        options.refit,
     )
     with ExitStack() as stack:
         temporary = options.out is None
@@ -98,6 +99,9 @@ def run_folder(
         finished = (
             results and published == request and not options.overwrite and not results["run"]["interrupted"]
         )
+        if finished and not _has_its_model(path):
+            log.info(f"The model has gone from {path}, so it is made again.")
+            finished = False
         folder = RunFolder(
             output,
             request,
@@ -125,6 +129,14 @@ def run_folder(
                 remove(output.work)
 
 
+def _has_its_model(path: Path) -> bool:
+    folder = path if (path / MANIFEST).exists() else path / MODEL_FOLDER
+    if not (folder / MANIFEST).exists():
+        return False
+    manifest = read_manifest(folder)
+    return all((folder / name).exists() or name.endswith(manifest.optional) for name in manifest.files)
+
+
 def _request_of(
     run: dict[str, Any], request: Request, experiment: Experiment, named: Sequence[Spec]
 ) -> Request | None:
@@ -133,4 +145,8 @@ def _request_of(
         return from_json(Request, run["request"])
     budget = run.get("budget_seconds")
     same = run.get("fingerprint") == released_fingerprint(experiment, named, budget or math.inf)
-    return replace(request, budget_seconds=budget) if same else None
+    return (
+        replace(request, budget_seconds=budget, refit=False)
+        if same and experiment.options.seeds == 1
+        else None
+    )

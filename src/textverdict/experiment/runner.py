@@ -20,14 +20,14 @@ from textverdict.models.context import Context, TimeLimit
 from textverdict.models.fitting import planned
 from textverdict.models.problem import Problem
 from textverdict.models.spec import Spec
-from textverdict.models.trained import TrainedModel
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.model import manifest_of
+from textverdict.storage.manifest import MANIFEST, read_manifest
 from textverdict.storage.output import remove
 from textverdict.version import source_digest
 
 # A refit has more rows than a fold.
-REFIT_COST = 1.3
+REFIT_COST = 1.5
 # What the first fold's budget decided holds for the others. Nothing that labels decided does.
 _SET_BY_BUDGET = ("steps", "rows")
 
@@ -46,37 +46,48 @@ class Runner:
     def train(
         self, spec: Spec, done: Sequence[Contender], limit: TimeLimit, budget: Budget, workers: int
     ) -> Contender:
-        """Run a trial on each split within `limit`, `workers` at a time. `done` have had theirs."""
-        splits, folder = self.experiment.splits, self._folder(spec, done)
-        folds = range(len(splits))
+        """Run a trial on each split and with each seed within `limit`, `workers` at a time."""
+        experiment, entry, folder = self.experiment, entry_for(spec.name), self._folder(spec, done)
+        folds = len(experiment.splits)
+        # The trials are numbered fold by fold within each seed.
+        numbers = range(
+            folds * (1 if entry.has_members or entry.family == "floor" else experiment.options.seeds)
+        )
 
-        def fit_inputs(fold: int) -> tuple[Problem, Context]:
-            # The first fold runs alone, as it sets the others' steps.
+        def fit_inputs(number: int) -> tuple[Problem, Context]:
+            repeat, fold = divmod(number, folds)
+            split, others = (
+                experiment.splits[fold],
+                {other.spec: other.trials[fold].trained for other in done},
+            )
+            problem = experiment.problem(split.train, split.validation, others)
+            # The first trial runs alone, as it sets the others' steps.
             fits = (
-                (fold == 0)
-                + math.ceil((len(folds) - max(fold, 1)) / workers)
-                + REFIT_COST * self.experiment.refits
+                (number == 0)
+                + math.ceil((len(numbers) - max(number, 1)) / workers)
+                + REFIT_COST * experiment.refits
             )
-            shares_work = entry_for(spec.name).frozen and not self.executor.remote
-            own = replace(limit, test_examples=splits[fold].test.examples).divided(1 if shares_work else fits)
-            stage = spec.name + (f", fold {fold + 1} of {len(folds)}" if len(folds) > 1 else "")
-            others = {other.spec: other.trials[fold].trained for other in done}
-            return self.experiment.problem(splits[fold].train, splits[fold].validation, others), self.context(
-                stage, own
-            )
+            shares_work = entry.frozen and not self.executor.remote
+            own = replace(limit, test_examples=split.test.examples).divided(1 if shares_work else fits)
+            stage = spec.name + (f", trial {number + 1} of {len(numbers)}" if len(numbers) > 1 else "")
+            return replace(problem, seed=(problem.seed + repeat) % 2**32), self.context(stage, own)
 
-        def run(plan: Spec, fold: int) -> Trial:
-            if trial := stored_trial(folder / str(fold), self.hardware):
-                return trial
-            test = splits[fold].test.take(range(scored_rows(self.experiment, done, fold))).items()
-            earlier = {other.spec: other.trials[fold] for other in done}
-            return run_trial(
-                plan, *fit_inputs(fold), self.executor, test, earlier, folder / str(fold), timed=fold == 0
+        def run(plan: Spec, number: int) -> Trial:
+            fold, place = number % folds, folder / str(number)
+            return stored_trial(place, self.hardware) or run_trial(
+                plan,
+                *fit_inputs(number),
+                self.executor,
+                experiment.splits[fold].test.take(range(scored_rows(experiment, done, fold))).items(),
+                {other.spec: other.trials[fold] for other in done},
+                place,
+                timed=number == 0,
+                absorbs_validation=experiment.refits and entry.refits_quickly and not entry.has_members,
             )
 
         with THIS_MACHINE:
             plan = self._plan(spec, folder, budget.seconds, *fit_inputs(0))
-        resumed = sum(seconds_stored(folder / str(fold)) for fold in folds) / workers
+        resumed = sum(seconds_stored(folder / str(number)) for number in numbers) / workers
         budget.charge(resumed)
         limit = replace(limit, deadline=limit.deadline - resumed)
         trials = [run(plan, 0)] if limit.limited else []
@@ -84,26 +95,23 @@ class Runner:
             plan = plan.having(
                 **{key: value for key, value in first.trained.spec.given if key in _SET_BY_BUDGET}
             )
-        trials += self.executor.together([partial(run, plan, fold) for fold in folds[len(trials) :]], workers)
-        return Contender(spec, trials)
+        trials += self.executor.together([partial(run, plan, n) for n in numbers[len(trials) :]], workers)
+        return Contender(spec, trials[:folds], repeats=[trials[n : n + folds] for n in numbers[folds::folds]])
 
-    def refit(self, contender: Contender, done: Sequence[Contender]) -> TrainedModel:
-        """Train on all rows, with the settings and the calibration of the first fold."""
-        first, data = contender.trials[0], self.experiment.data
-        by_spec = {other.spec: other for other in done}
-        others = {other.spec: other.trials[0].trained for other in done if other.entry.extracts}
-        for member in map(by_spec.__getitem__, first.trained.members):
-            others[member.trials[0].trained.spec] = self.refit(member, done)
-        problem = self.experiment.problem(self.experiment.shuffled(data), data.take([]), others)
-        folder = self._store / f"refit-{key_of(contender.name)}"
-        remove(folder)
-        context = self.context(f"{contender.spec.name} on all rows")
-        return self.executor.fit(first.trained.spec, problem, context, folder, first.calibration)
+    def scratch(self, spec: Spec) -> Path:
+        """Return a place for a model that is no trial, and is not kept after the run."""
+        return self._store / f"scratch-{key_of(spec)}"
 
     def tidy(self) -> None:
         """Remove from the store all that this run has not used."""
         for folder in set(self._store.glob("*")) - self._used:
             remove(folder)
+        # The float weights of any but a contender's first trial are large, and are never handed over.
+        for manifest in self._store.glob(f"*/[!0]*/model/{MANIFEST}"):
+            stored = read_manifest(manifest.parent)
+            for name in stored.files:
+                if name.endswith(stored.optional):
+                    remove(manifest.parent / name)
 
     @cached_property
     def _experiment_key(self) -> str:
@@ -144,6 +152,5 @@ class Runner:
 def scored_rows(experiment: Experiment, done: Sequence[Contender], fold: int) -> int:
     """Count the first test rows of a split that every finished contender has scored."""
     folds = range(len(experiment.splits)) if experiment.design == "shared-test" else [fold]
-    return min(
-        [len(experiment.splits[fold].test), *(c.trials[f].costs.test_rows for c in done for f in folds)]
-    )
+    scored = (trials[f].costs.test_rows for c in done for trials in (c.trials, *c.repeats) for f in folds)
+    return min([len(experiment.splits[fold].test), *scored])

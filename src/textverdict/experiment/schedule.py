@@ -36,13 +36,13 @@ class Schedule:
         """Check what the user `named`. An `essential` contender that cannot be trained ends the run."""
         self.runner, self.budget, self._essential = runner, budget, essential
         self.contenders: list[Contender] = []
+        experiment = runner.experiment
+        self._fits = len(experiment.splits) * experiment.options.seeds + REFIT_COST * experiment.refits
         self._named = _with_members(named, unasked)
         for spec in self._named:
-            learner_for(spec, runner.experiment.data.task).check(runner.hardware)
+            learner_for(spec, experiment.data.task).check(runner.hardware)
         self._specs = sorted(_with_members([*unasked, *named]), key=lambda spec: (_wave(spec), _cost(spec)))
-        budget.reserved = (
-            min(2 + len(runner.experiment.splits), 0.1 * budget.seconds) + 0.015 * budget.seconds
-        )
+        budget.reserved = min(2 + len(experiment.splits), 0.1 * budget.seconds) + 0.015 * budget.seconds
 
     @property
     def done(self) -> list[Contender]:
@@ -85,9 +85,7 @@ class Schedule:
         except TooCostlyError as error:
             reason = str(error)
             if error.seconds_short is not None:
-                reason = self.budget.advice(
-                    error.seconds_short * len(self.runner.experiment.splits) / training
-                )
+                reason = self.budget.advice(error.seconds_short * self._fits / training)
             if essential:
                 raise InputError(f"{spec} cannot be trained: {reason}.") from error
             self.skip(spec, reason)
@@ -105,11 +103,11 @@ class Schedule:
         budget, experiment = self.budget, self.runner.experiment
         limit = TimeLimit(
             deadline=now() + training * budget.left,
-            test_seconds=testing * budget.for_testing / len(experiment.splits),
+            test_seconds=testing * budget.for_testing / len(experiment.splits) / experiment.options.seeds,
             fewest_epochs=0.0 if spec in self._named else entry_for(spec.name).fewest_epochs,
         )
         contender = self.runner.train(spec, self.done, limit, budget, workers)
-        for trial in contender.trials:
+        for trial in contender.every_trial:
             budget.for_testing -= min(max(trial.costs.seconds - trial.trained.seconds, 0), limit.test_seconds)
         if experiment.refits:
             budget.reserved += REFIT_COST * min(trial.costs.seconds for trial in contender.trials)

@@ -8,10 +8,13 @@ import numpy as np
 
 from textverdict.arrays import Flags, Integers
 from textverdict.data.dataset import Dataset, concatenate
-from textverdict.data.examples import example_rows, text_hashes
+from textverdict.data.examples import example_rows, label_matrix, text_hashes
+from textverdict.evaluation.calibration import Calibration
 from textverdict.evaluation.extraction import with_extraction
+from textverdict.evaluation.intervals import beats_chance
+from textverdict.evaluation.precision import HeldOut
 from textverdict.evaluation.recommendation import Candidate, recommend
-from textverdict.evaluation.scores import Answers, Scores, acceptance, score
+from textverdict.evaluation.scores import Acceptance, Answers, Scores, acceptance, score
 from textverdict.evaluation.verdict import Entrant, Verdict, reach_verdict
 from textverdict.experiment.contender import Contender
 from textverdict.experiment.design import Experiment
@@ -19,8 +22,6 @@ from textverdict.experiment.results import DataSummary, Fold, Result
 from textverdict.experiment.runner import scored_rows
 from textverdict.experiment.trial import Trial
 from textverdict.models.catalogue import Family
-from textverdict.runtime.model import manifest_of
-from textverdict.storage.card import ONE_TARGET
 
 
 class Scoring:
@@ -43,9 +44,11 @@ class Scoring:
         )
         self._overlap = None
         if experiment.given.test is not None:
-            self._overlap = np.isin(text_hashes(test.texts), text_hashes(experiment.given.data.texts))[
-                example_rows(test)
-            ]
+            self._overlap = _seen(test, experiment.data)
+        elif experiment.options.protocol == "paper":
+            self._overlap = np.concatenate(
+                [_seen(rows, s.train) for rows, s in zip(self.tests, splits, strict=True)]
+            )
 
     def test_answers(self, trials: Sequence[Trial]) -> Answers:
         """Set the test predictions of `trials`, one per split, beside the test labels."""
@@ -57,6 +60,17 @@ class Scoring:
             self._test.answered(*decisions)
             if self._shared_test
             else self._test.answered(np.concatenate(decisions))
+        )
+
+    def over_seeds(self, picks: Sequence[Contender]) -> Answers:
+        """Gather the test predictions of every seed. `picks` has the contender that each split chose."""
+        seeds = min(1 + len(pick.repeats) for pick in picks)
+        each = (
+            self.test_answers([(pick.trials, *pick.repeats)[seed][fold] for fold, pick in enumerate(picks)])
+            for seed in range(seeds)
+        )
+        return replace(
+            self._test, predicted=np.concatenate([answers.predicted for answers in each]), seeds=seeds
         )
 
     def validation_answers(self, trials: Sequence[Trial]) -> Answers:
@@ -74,7 +88,7 @@ class Scoring:
             status=contender.status,
             reason=contender.reason,
             validation=self._validation_scores(trials) if first else None,
-            test=self._test_scores(trials) if first else None,
+            test=self.test_scores(trials) if first else None,
             train_seconds=first.costs.train_seconds if first else None,
             texts_per_second=first.costs.texts_per_second if first else None,
             training=first.trained.training if first else None,
@@ -82,18 +96,34 @@ class Scoring:
             size_bytes=first.costs.size_bytes if first else None,
             folds=folds,
             spread=float(np.std([fold.test.of(self._metric) for fold in folds], ddof=1)) if folds else None,
+            seeds=tuple(self.over_seeds([contender] * len(trials)).seed_values(self._metric))
+            if contender.repeats
+            else None,
         )
 
-    def recommended(self, tolerance: float | None) -> Contender:
-        done = self.done
-        if not len(self._validation.gold):
-            return next((contender for contender in done if contender.entry.family != "floor"), done[0])
-        candidates = [Candidate(c.name, self.validation_answers(c.trials), _speed(c)) for c in done]
+    def recommended(self, tolerance: float | None, fold: int | None = None) -> Contender:
+        """Choose on all the validation rows, or on those of one fold."""
+        rows = (self._validation_folds == fold) | (fold is None)
+        if not rows.any():
+            return next((c for c in self.done if c.entry.family != "floor"), self.done[0])
+        candidates = [
+            Candidate(c.name, self.validation_answers(c.trials).where(rows), _speed(c)) for c in self.done
+        ]
         name = recommend(candidates, self._metric, tolerance, self.experiment.options.seed)
-        return next(contender for contender in done if contender.name == name)
+        return next(contender for contender in self.done if contender.name == name)
 
-    def verdict(self, recommended: Contender) -> Verdict:
+    def choices(self, recommended: Contender, tolerance: float | None) -> list[Contender]:
+        """Return the contender that speaks for the recommendation on each split's test rows.
+
+        Out of fold that is each fold's own choice, as the other folds validate on its test rows.
+        """
+        if self.experiment.design != "out-of-fold":
+            return [recommended] * len(self.tests)
+        return [self.recommended(tolerance, fold) for fold in range(len(self.tests))]
+
+    def verdict(self, recommended: Contender, choices: Sequence[Contender]) -> Verdict:
         best = self._best_of(("tfidf", "transformer", "network", "combined"))
+        chosen = self.test_answers([choice.trials[fold] for fold, choice in enumerate(choices)])
         return reach_verdict(
             transformer=self._best_of(("transformer",)),
             tfidf=self._best_of(("tfidf",)),
@@ -102,61 +132,68 @@ class Scoring:
             others=[best] if best else [],
             metric=self._metric,
             seed=self.experiment.options.seed,
+            out_of_fold_score=chosen.value(self._metric) if self.experiment.design == "out-of-fold" else None,
         )
 
+    def has_learnt(self, contender: Contender) -> bool:
+        """Say whether the contender clearly beats a model that never reads the text."""
+        shares = label_matrix(self.experiment.data, self.experiment.labels).mean(axis=0, keepdims=True)
+        majority = self._test.answered(Calibration(self._test.multilabel).decide(shares))
+        return beats_chance(
+            self.test_answers(contender.trials), majority, self._metric, self.experiment.options.seed
+        )
+
+    def held_out(self, trials: Sequence[Trial], fold: int = 0) -> HeldOut:
+        """Return the examples that set the threshold for a precision: the saved model's, or one fold's.
+
+        A refit on all rows has no validation rows, so its threshold rests on the out-of-fold predictions.
+        """
+        if self.experiment.refits:
+            return self._tested(trials)
+        split, trial = self.experiment.splits[fold], trials[fold]
+        right = self.validation_answers(trials).right[0, self._validation_folds == fold]
+        confidence = trial.calibration.confidence(trial.trained.validation_probabilities)
+        return HeldOut(confidence, right, _texts(split.validation)).where(
+            ~_seen(split.validation, split.train)
+        )
+
+    def acceptance(self, trials: Sequence[Trial], precision: float) -> Acceptance | None:
+        """Score the saved threshold, if there is one. No test row helps to set the one that judges it."""
+        if (saved := self.held_out(trials).threshold(precision)) is None:
+            return None
+        tested = self._tested(trials)
+        thresholds = [
+            (
+                tested.where(self._test_folds != fold)
+                if self.experiment.refits
+                else self.held_out(trials, fold)
+            ).threshold(precision)
+            for fold in range(len(trials))
+        ]
+        least = np.array([np.inf if threshold is None else threshold for threshold in thresholds])
+        return acceptance(tested.right, tested.confidence >= least[self._test_folds], saved)
+
+    def _tested(self, trials: Sequence[Trial]) -> HeldOut:
+        confidences = [
+            trial.calibration.confidence(trial.test_probabilities[: rows.examples])
+            for trial, rows in zip(trials, self.tests, strict=True)
+        ]
+        right = self.test_answers(trials).right.ravel()
+        return HeldOut(np.concatenate(confidences), right, np.concatenate(list(map(_texts, self.tests))))
+
     def data(self) -> DataSummary:
-        given = self.experiment.given
+        given, first = self.experiment.given, self.experiment.splits[0]
+        absorbed = self.experiment.refits and any(contender.entry.refits_quickly for contender in self.done)
         return DataSummary(
             name=given.data.source.name,
             task=given.data.task,
             language=given.language.name,
             label_counts=given.data.label_counts,
-            train=self.experiment.splits[0].train.examples,
+            train=first.train.examples + first.validation.examples * absorbed,
             validation=len(self._validation.gold),
             test=len(self._test.gold),
             warnings=given.warnings,
         )
-
-    def notes(self, saved: Contender, *, refit: bool) -> tuple[str, ...]:
-        experiment, notes = self.experiment, []
-        folds = len(experiment.splits)
-        if experiment.design == "out-of-fold":
-            notes.append(
-                "Test scores are out-of-fold: each row was scored once, "
-                f"by the one of {folds} models that had not seen it."
-            )
-        elif experiment.design == "shared-test":
-            notes.append(
-                f"Test scores are the mean of {folds} models, "
-                "each validated on one fold of the training data."
-            )
-        if folds > 1:
-            notes.append(
-                f"The saved model is {'a refit on all rows' if refit else 'that of the first fold'}."
-            )
-        whole = (
-            experiment.splits[0].test.examples
-            if self._shared_test
-            else sum(split.test.examples for split in experiment.splits)
-        )
-        if len(self._test.gold) < whole:
-            notes.append(
-                "To keep to the budget, "
-                f"all models were scored on one random sample of {len(self._test.gold):,} "
-                f"of the {whole:,} test examples. evaluate scores them all."
-            )
-        if not len(self._validation.gold):
-            notes.append(
-                "There were too few rows to hold any out for validation, so nothing was tuned or calibrated."
-            )
-        if manifest_of(saved.trials[0].trained.model).origin.one_target:
-            notes.append(ONE_TARGET)
-        if experiment.options.precision and saved.trials[0].calibration.accept_from is None:
-            notes.append(
-                f"On validation rows no confidence reaches a precision of {experiment.options.precision:g}, "
-                f"so {saved.name} accepts nothing."
-            )
-        return tuple(notes)
 
     def _validation_scores(self, trials: Sequence[Trial]) -> Scores | None:
         scores, parts = (
@@ -167,21 +204,13 @@ class Scoring:
             scores, parts, trials, [trial.extracted_in_validation for trial in trials]
         )
 
-    def _test_scores(self, trials: Sequence[Trial]) -> Scores:
+    def test_scores(self, trials: Sequence[Trial]) -> Scores:
         answers = self.test_answers(trials)
         scores = _with_extraction(
             score(answers, self._overlap), self.tests, trials, [trial.extracted_in_test for trial in trials]
         )
-        threshold = trials[0].calibration.accept_from
-        if threshold is None:
-            return scores
-        accepted = [
-            t.calibration.accepts(t.test_probabilities[: rows.examples])
-            for t, rows in zip(trials, self.tests, strict=True)
-        ]
-        return replace(
-            scores, accepted=acceptance(answers.right.ravel(), np.concatenate(accepted), threshold)
-        )
+        precision = self.experiment.options.precision
+        return replace(scores, accepted=self.acceptance(trials, precision)) if precision else scores
 
     def _folds(self, trials: Sequence[Trial]) -> list[Fold]:
         test, validation = self.test_answers(trials), self.validation_answers(trials)
@@ -220,14 +249,23 @@ class Scoring:
         """Make one side of the verdict from the contender that each split picked."""
         counts = Counter(pick.name for pick in picks)
         usual = max(picks, key=lambda pick: counts[pick.name])
-        trials = [pick.trials[fold] for fold, pick in enumerate(picks)]
         return Entrant(
             name=usual.name,
             title=_title(usual, alone=len(counts) == 1),
-            test=self.test_answers(trials),
+            test=self.over_seeds(picks),
             texts_per_second=_speed(usual),
             cut_short=usual.cut_short,
         )
+
+
+def _texts(rows: Dataset) -> Integers:
+    """Give each example a number that stands for its text."""
+    return text_hashes(rows.texts)[example_rows(rows)]
+
+
+def _seen(rows: Dataset, training: Dataset) -> Flags:
+    """Mark the examples whose text is also in `training`."""
+    return np.isin(_texts(rows), text_hashes(training.texts))
 
 
 def _score_any(answers: Answers) -> Scores | None:

@@ -9,12 +9,12 @@ from textverdict.experiment.reading import read_run_data
 from textverdict.experiment.results import TrainResult
 from textverdict.experiment.run_folder import RunFolder, run_folder
 from textverdict.experiment.runner import Runner
+from textverdict.experiment.saving import save_models
 from textverdict.experiment.schedule import Schedule
 from textverdict.experiment.scoring import Scoring
 from textverdict.models.catalogue import parse_spec
 from textverdict.options.training import TrainOptions
 from textverdict.records import from_json
-from textverdict.runtime.model import export
 from textverdict.storage.manifest import write_json
 from textverdict.storage.output import RESULTS, SCHEMA_VERSION, remove
 
@@ -37,12 +37,9 @@ def _train(schedule: Schedule, folder: RunFolder) -> TrainResult:
     # A combined model's members come before it.
     experiment, contender = schedule.runner.experiment, schedule.done[-1]
     scoring = Scoring(experiment, schedule.done)
-    scored, notes = scoring.result(contender), scoring.notes(contender, refit=experiment.refits)
-    saved = (
-        schedule.runner.refit(contender, schedule.done) if experiment.refits else contender.trials[0].trained
-    )
+    scored = scoring.result(contender)
     with folder.output.staging() as draft:
-        export(saved.model, draft, scored.test, notes)
+        notes = save_models(schedule, scoring, contender, scoring.test_scores(contender.trials), draft, ".")
         result = TrainResult(
             **vars(scored),
             schema_version=SCHEMA_VERSION,

@@ -11,12 +11,14 @@ import numpy as np
 
 from textverdict.arrays import Floats, Integers
 from textverdict.clock import now
-from textverdict.data.dataset import Aspect, Item
+from textverdict.data.dataset import Aspect, Item, concatenate
 from textverdict.evaluation.calibration import Calibration
 from textverdict.experiment.executors import Executor
+from textverdict.experiment.refit import refit
 from textverdict.experiment.store import store_trained, stored_trained
 from textverdict.experiment.tuning import fit_or_tune
-from textverdict.models.contract import Context, Problem
+from textverdict.models.context import Context, TimeLimit
+from textverdict.models.problem import Problem
 from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainedModel
 from textverdict.runtime.combined import combine
@@ -47,7 +49,7 @@ class Trial:
     costs: TrialCosts
     trained: TrainedModel
     test_probabilities: Floats
-    # For aspects, those that the model found: (aspects, 4) of row, start, end and label.
+    # Each aspect that the model extracted has a row here: its text's row, its start, its end and its label.
     extracted_in_validation: Integers
     extracted_in_test: Integers
 
@@ -73,15 +75,31 @@ def run_trial(
     folder: Path,
     *,
     timed: bool,
+    absorbs_validation: bool,
 ) -> Trial:
-    """`test` holds no labels. `earlier` are the other models' trials on this split."""
+    """`test` holds no labels. `earlier` are the other models' trials on this split.
+
+    With `absorbs_validation`, the model is trained again with the validation rows once they have chosen its
+    settings, and it is that model which answers the test rows.
+    """
     started = now() - seconds_kept(folder / _SCRATCH)
     remove(folder / _MODEL)
     trained = fit_or_tune(
         spec, problem, replace(context, scratch=folder / _SCRATCH), folder / _MODEL, executor
     )
-    model, members = trained.model, [earlier[member] for member in trained.members]
-    validation = problem.validation.items()
+    members, validation = [earlier[member] for member in trained.members], problem.validation.items()
+    with THIS_MACHINE:
+        extracted = _extracted(trained.model, validation, trained.validation_probabilities)
+    if absorbs_validation and validation:
+        larger = replace(
+            problem, train=concatenate([problem.train, problem.validation]), validation=problem.train.take([])
+        )
+        again = refit(trained, larger, replace(context, time_limit=TimeLimit()), executor, folder / _MODEL)
+        record = replace(trained.training, examples_seen=again.training.examples_seen)
+        trained = replace(
+            trained, model=again.model, training=record, seconds=trained.seconds + again.seconds
+        )
+    model = trained.model
     with THIS_MACHINE:
         speed = _texts_per_second(model, validation or problem.train.items()) if timed else None
         if members:
@@ -95,7 +113,7 @@ def run_trial(
             rows, answers = _answer_in_time(model, test, context.time_limit.test_seconds)
         arrays: dict[str, Any] = {
             "test_probabilities": answers,
-            "extracted_in_validation": _extracted(model, validation, trained.validation_probabilities),
+            "extracted_in_validation": extracted,
             "extracted_in_test": _extracted(model, test[:rows], answers),
         }
         unload(model)
@@ -157,6 +175,7 @@ def _extracted(model: Model, items: Sequence[Item], chances: Floats) -> Integers
 
 def _texts_per_second(model: Model, items: Sequence[Item]) -> float:
     """Time the model on ever more texts, until that takes long enough to measure."""
+    probabilities(model, items[:1])  # Loading it is no part of its speed.
     count = _FEWEST_TIMED
     while True:
         sample = [items[index % len(items)] for index in range(count)]
@@ -169,6 +188,7 @@ def _texts_per_second(model: Model, items: Sequence[Item]) -> float:
 
 
 def _answer_in_time(model: Model, items: Sequence[Item], seconds: float) -> tuple[int, Floats]:
+    probabilities(model, items[:1])
     started, done = now(), min(_FEWEST_TEST_ROWS, len(items))
     parts = [probabilities(model, items[:done])]
     while done < len(items):

@@ -67,11 +67,9 @@ def fit_model(
         logits = run(model, problem.validation.items()).logits
     gold = problem.validation_targets
     if files.calibrated:
-        calibration = Calibration(problem.multilabel, precision=problem.precision)
+        calibration = Calibration(problem.multilabel)
     elif calibration is None:
-        calibration = calibrate(
-            logits, gold, multilabel=problem.multilabel, metric=problem.metric, precision=problem.precision
-        )
+        calibration = calibrate(logits, gold, multilabel=problem.multilabel, metric=problem.metric)
     model._manifest = replace(manifest, calibration=calibration)
     model._manifest = write_manifest(
         folder, replace(model._manifest, samples=sample_probabilities(model).tolist())

@@ -26,7 +26,6 @@ class Problem:
     metric: Metric
     language: Language
     seed: int = 0
-    precision: float | None = None
     # A teacher's probabilities, (training examples, labels), which networks learn in place of the labels.
     soft_targets: Floats | None = None
     unlabelled: tuple[str, ...] = ()

@@ -22,6 +22,9 @@ class TrainingRecord:
     # This holds how often int8 agreed with float32, and the validation score of each on the rows checked.
     int8_check: dict[str, float] | None = None
     notes: tuple[str, ...] | None = None
+    # A network's schedule had this many steps, and its weights are those after `kept_step` of them.
+    steps: int | None = None
+    kept_step: int | None = None
 
 
 @dataclass(frozen=True)

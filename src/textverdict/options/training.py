@@ -52,6 +52,12 @@ class ExperimentOptions(ReadingOptions):
     precision: Annotated[
         float | None, Flag("Mark as accepted the predictions that are right this often.", "P")
     ] = None
+    seeds: Annotated[
+        int, Flag("Train each model this many times, so that intervals cover the seed too.", "N")
+    ] = 1
+    refit: Annotated[bool, Flag("Also save OUT/refit: the model trained again on every labelled row.")] = (
+        False
+    )
     out: shared.OutFolder = None
     overwrite: shared.Overwrite = False
     seed: shared.Seed = 0
@@ -64,6 +70,7 @@ class ExperimentOptions(ReadingOptions):
         parse_budget(self.budget)
         self.require("folds", lambda folds: folds >= 1, "2 or more, or 1 for a single split")
         self.require("precision", lambda precision: 0 < precision <= 1, "a fraction, such as 0.95")
+        self.require("seeds", lambda seeds: seeds >= 1, "1 or more")
         self.require("seed", lambda seed: 0 <= seed < 2**32, "a whole number from 0 to 4294967295")
 
     @property

@@ -1,5 +1,6 @@
 """The comparison table's cells are worded once, for the terminal and the page."""
 
+import math
 from collections.abc import Sequence
 
 from textverdict.clock import format_seconds
@@ -10,6 +11,11 @@ from textverdict.experiment.results import Result
 
 def percent(fraction: float | None) -> str:
     return "–" if fraction is None else f"{100 * fraction:.1f}%"
+
+
+def threshold(confidence: float) -> str:
+    """Write a threshold on confidence, rounded down so that none reads as certainty."""
+    return f"{min(math.floor(1000 * confidence), 999) / 1000:.3f}"
 
 
 def signed(fraction: float) -> str:
@@ -30,6 +36,7 @@ def table_of(results: Sequence[Result], metric: Metric) -> dict[str, list[str]]:
             "validation": value(result.validation),
             "test": value(result.test)
             + (f" ±{100 * result.spread:.1f}" if result.spread is not None else ""),
+            "seeds": f"{percent(min(result.seeds))} to {percent(max(result.seeds))}" if result.seeds else "",
             "without overlap": value(result.test.without_overlap),
             "extraction F1": "" if result.test.extraction_f1 is None else percent(result.test.extraction_f1),
             "end-to-end F1": "" if result.test.end_to_end_f1 is None else percent(result.test.end_to_end_f1),
@@ -60,10 +67,11 @@ def acceptance_remarks(scores: Scores | None) -> list[str]:
     if not scores or not scores.accepted:
         return []
     accepted = scores.accepted
+    if accepted.precision is None:
+        return [f"It accepts from a confidence of {threshold(accepted.threshold)}, which was not tested."]
     return [
-        f"From a confidence of {accepted.threshold:.2f} it accepts {percent(accepted.coverage)} of the test "
-        "examples, "
-        f"and {percent(accepted.precision)} of those are right."
+        f"From a confidence of {threshold(accepted.threshold)} it accepts {percent(accepted.coverage)} "
+        f"of the test examples, and {percent(accepted.precision)} of those are right."
     ]
 
 

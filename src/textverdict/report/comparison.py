@@ -6,7 +6,7 @@ from textverdict.evaluation.metrics import METRIC_NAMES
 from textverdict.evaluation.scores import Scores
 from textverdict.experiment.diagnostics import Diagnostics, LearningCurve
 from textverdict.experiment.results import Comparison, Result
-from textverdict.report.cells import remarks, table_of
+from textverdict.report.cells import remarks, table_of, threshold
 from textverdict.report.charts import Chart, linear_axis, log_axis
 from textverdict.report.pages import render
 
@@ -28,6 +28,7 @@ def render_report(comparison: Comparison, diagnostics: Diagnostics, examples: bo
         diagnostics=diagnostics,
         examples=examples,
         metric=metric,
+        threshold=threshold,
         table=table_of(comparison.models, comparison.metric),
         trained=trained,
         remarks={result.name: said for result in comparison.models if (said := remarks(result))},

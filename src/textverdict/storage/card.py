@@ -54,7 +54,8 @@ def model_card(manifest: Manifest, scores: Scores | None, notes: Sequence[str]) 
 
 def _scores(scores: Scores | None, notes: Sequence[str]) -> Iterator[str]:
     if scores is None:
-        yield "It was not scored on a test set. Run `textverdict evaluate` on rows that it has not seen."
+        advice = "It was not scored on a test set. Run `textverdict evaluate` on rows that it has not seen."
+        yield " ".join([*map(_text, notes), advice])
         return
     values = {name: getattr(scores, key) for key, name in _SCORE_NAMES.items()}
     said = ", ".join(f"{name} {value:.1%}" for name, value in values.items() if value is not None)

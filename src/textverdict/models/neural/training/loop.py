@@ -126,6 +126,9 @@ def train_network(
             checkpoints.save_if_due(state, network, train_step.optimiser, validator)
     recipe = with_warmup_steps(recipe, state.steps, state.warmup_steps)
     logits = validator.keep(prefer_best=recipe.checkpoint == "best" or cut_off == "patience")
+    kept_step, curve = state.step, validator.history.curve
+    if validator.best_weights and logits is validator.best_logits:
+        kept_step = per_epoch * (1 + int(np.argmax([score for _, _, score in curve])))
     epochs, encoder = _in_hundredths(state.seen / whole), getattr(recipe, "encoder", None)
     return Outcome(
         replace(recipe, steps=state.steps) if state.steps < wanted else recipe,
@@ -134,7 +137,9 @@ def train_network(
             epochs,
             state.seen,
             cut_off or ("budget" if state.steps < wanted else "finished"),
-            validator.history.curve or None,
+            curve or None,
+            steps=state.steps,
+            kept_step=kept_step,
         ),
         logits[:0] if machine.bfloat16 else logits,
     )
