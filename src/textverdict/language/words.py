@@ -75,11 +75,20 @@ def splits_word(text: str, edge: int) -> bool:
     return 0 < edge < len(text) and text[edge - 1 : edge + 1].translate(_KINDS) in ("ww", "wm", "mw", "mm")
 
 
-def occurrences(text: str, term: str, *, whole_word: bool = True, any_case: bool = False) -> Iterator[Span]:
-    """Where `term` stands in `text`. In a script without spaces, any match is a whole word."""
+def occurrences(
+    text: str, term: str, *, whole_word: bool = True, any_case: bool = False, plural: bool = False
+) -> Iterator[Span]:
+    """Yield the spans where `term` occurs. In a script without spaces, any match is a whole word.
+
+    With `plural`, the term may also have a regular English plural ending.
+
+    >>> list(occurrences("Batteries, battery", "battery", any_case=True, plural=True))
+    [(0, 9), (11, 18)]
+    """
     if not term:
         return
-    pattern = re.compile(re.escape(term), re.IGNORECASE if any_case else 0)
+    forms = [*_plurals(term), term] if plural else [term]
+    pattern = re.compile("|".join(map(re.escape, forms)), re.IGNORECASE if any_case else 0)
     position = 0
     while match := pattern.search(text, position):
         if whole_word and (splits_word(text, match.start()) or splits_word(text, match.end())):
@@ -87,3 +96,15 @@ def occurrences(text: str, term: str, *, whole_word: bool = True, any_case: bool
         else:
             yield match.span()
             position = match.end()
+
+
+def _plurals(term: str) -> list[str]:
+    """Return the plurals that the ending of `term` allows, so that "plan" does not match "planes"."""
+    endings = {
+        r"(?<=[^aeiou])y$": "ies",
+        r"(?<=[sxzo])$|(?<=[cs]h)$": "es",
+        r"(?<=[la])f$|(?<=i)fe$": "ves",
+        r"(?<=[a-rt-z])$": "s",
+    }
+    forms = (re.sub(end, plural, term, flags=re.IGNORECASE) for end, plural in endings.items())
+    return [form for form in forms if form != term]

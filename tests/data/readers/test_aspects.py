@@ -6,6 +6,7 @@ from data.readers.samples import delimited, skipped, spans
 from textverdict.data.dataset import Aspect, Item
 from textverdict.data.readers import ReadOptions, example_rows, parse_item, read_dataset
 from textverdict.errors import InputError
+from textverdict.language.words import occurrences
 
 TEXT = "Fine tea but slow table service"
 WANTED = [("tea", 5, "pos"), ("table service", 18, "neg")]
@@ -117,6 +118,19 @@ def test_parse_item():
     assert parse_item({"text": "Tea", "aspects": []}).aspects == ()
     item = parse_item({"text": "tea, teapot, tea", "aspects": ["tea", {"start": 5, "end": 11}]})
     assert item.aspects == (Aspect(0, 3), Aspect(13, 16), Aspect(5, 11))
+    assert parse_item({"text": "Tea, TEAPOT, tea", "aspects": ["tea"]}).aspects == (
+        Aspect(0, 3),
+        Aspect(13, 16),
+    )
+
+
+@pytest.mark.parametrize(
+    ("term", "found"),
+    [("battery", ["Batteries", "battery"]), ("box", ["boxes"]), ("plan", ["plans"]), ("knife", ["knives"])],
+)
+def test_a_term_may_match_its_plural(term, found):
+    text = "Batteries, boxes, planes, plans, knives and a battery"
+    assert [text[a:b] for a, b in occurrences(text, term, any_case=True, plural=True)] == found
 
 
 @pytest.mark.parametrize(

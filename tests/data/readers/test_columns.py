@@ -85,6 +85,20 @@ def test_a_file_that_is_only_partly_labelled(write):
     assert (dataset.labels, len(dataset.source.skipped)) == (("cross", "glad"), 90)
 
 
+@pytest.mark.parametrize("full", ["shop", "category"])
+def test_a_mostly_blank_column_could_be_the_label(write, full):
+    rows = [(f"Night {n} was dry", SHOPS[n % 4], MOODS[n % 2] if n < 8 else "") for n in range(150)]
+    with pytest.raises(InputError, match=f"(?=.*'{full}')(?=.*'mine').*--label-column"):
+        read_dataset(write(delimited([("text", full, "mine"), *rows])))
+
+
+@pytest.mark.parametrize("flags", [["verified"], ["labels.seen"], ["labels.seen", "labels.kept"], "abc"])
+def test_a_rating_and_flags_are_both_named(write, flags):
+    path = write(with_columns(rating=[1, 5, 3], **{name: [True, False] for name in flags}))
+    with pytest.raises(InputError, match=f"(?=.*'rating')(?=.*'{flags[0]}')"):
+        read_dataset(path)
+
+
 def test_groups(write):
     dataset = read_dataset(
         write(with_columns(who=["ann", "", "bo", ""], x=MOODS)), ReadOptions(group_column="who")

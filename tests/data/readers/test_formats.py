@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 from data.readers.samples import ROWS, TABLE, TEXTS, pairs, skipped
 
-from textverdict.data.readers import open_inputs, read_dataset
+from textverdict.data.readers import from_lists, open_inputs, parse_item, read_dataset
 from textverdict.errors import InputError
 
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -136,6 +136,17 @@ def test_missing_values_in_a_frame():
     dataset = read_dataset(pd.DataFrame({"text": [*TEXTS[:3], None], "label": [1.0, 0.0, float("nan"), 1.0]}))
     assert dataset.targets == ["1", "0"]
     assert skipped(dataset) == [("row 3", "no label"), ("row 4", "no text")]
+
+
+@pytest.mark.parametrize("missing", [pd.NA, pd.NaT, float("nan")], ids=str)
+def test_missing_values_in_records(missing):
+    dataset = read_dataset([*RECORDS, {"text": missing, "label": "bad"}, {"text": "Dry", "label": missing}])
+    assert skipped(dataset) == [("row 9", "no text"), ("row 10", "no label")]
+    assert next(open_inputs(["Dry", missing]).chunks()).items[1].text == ""
+    assert parse_item(missing).text == parse_item({"text": missing}).text == ""
+    assert parse_item({"text": "Dry", "aspects": missing}).aspects is None
+    with pytest.raises(InputError, match="missing"):
+        from_lists(["Dry"], [missing])
 
 
 def test_class_label_names_of_a_hugging_face_data_set():

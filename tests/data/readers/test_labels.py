@@ -16,6 +16,8 @@ from textverdict.errors import InputError
         (["Food, drink", "Travel", "Health"], None),
         (["[urgent]", "[routine]"], None),
         (["Home|Beds", "Home|Lamps", "Toys|Cars"], None),
+        (["C#", "C", "F#", "F"], None),
+        (["[0]", "[1]", "[0, 1]"], [("0",), ("1",), ("0", "1")]),
         (['["a"]', '["b"]'], ["a", "b"]),
         (["4,27", "4", "27"], [("4", "27"), ("4",), ("27",)]),
         (["a; b", "a", "b"], [("a", "b"), ("a",), ("b",)]),
@@ -30,6 +32,26 @@ def test_label_cells(write, cells, targets):
     dataset = read_dataset(write(with_columns(label=cells)))
     assert dataset.targets[: len(cells)] == (targets or cells)
     assert dataset.task == ("text" if isinstance(dataset.targets[0], str) else "multilabel")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["[1, 0, 1]", "[0, 1, 0]"],
+        ["[1. 0.]", "[0. 1.]"],
+        ["1,0,1", "0,0,1"],
+        ["(True, False)", "(True, True)"],
+    ],
+)
+def test_lists_of_zeros_and_ones_are_refused(write, cells):
+    with pytest.raises(InputError, match="no names"):
+        read_dataset(write(with_columns(labels=cells)))
+
+
+def test_names_joined_by_blanks_are_split_only_on_request(write):
+    path = write(with_columns(label=["wet cold", "wet", "cold"]))
+    assert "--task multilabel" in read_dataset(path).source.warnings[0]
+    assert read_dataset(path, ReadOptions(task="multilabel")).targets[0] == ("wet", "cold")
 
 
 def test_case_is_merged_to_the_commonest_spelling(write):

@@ -24,6 +24,7 @@ ENTITIES = (
         ("a.json", "[" * 150 + "]" * 150, "100 levels"),
         ("a.jsonl", '{"text": "a"}\n' * 3 + '{"a":' * 5000, "100 levels"),
         ("a.csv", TABLE + "x" * (limits.TEXT_CHARACTERS + 1) + ",bad\n", "10,000,000 characters"),
+        ("a.csv", TABLE + '"' + ("rain " * 200 + "\n") * 11_000 + '",bad\n', "row 10, has a text"),
         ("a.csv", "text,label" + ",x" * limits.COLUMNS + "\n", "20,000 columns"),
     ],
     ids=lambda value: value[:16],

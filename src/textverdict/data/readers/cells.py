@@ -36,14 +36,22 @@ _FLAGS = {
 _PREFIX = 100
 
 
+def is_missing(cell: object) -> bool:
+    """Say whether a cell is None, NaN, NaT or pandas' NA, without importing pandas."""
+    if cell is None or type(cell).__name__ == "NAType":
+        return True
+    # NaN and NaT differ from themselves. An array would compare element by element.
+    return not hasattr(cell, "__len__") and bool(cell != cell)
+
+
 def cell_text(cell: object) -> str:
     """Return a cell as its user sees it: nothing for a missing value, and `1` for a numeric 1.0."""
     if isinstance(cell, str):
         return str(cell)
-    if cell is None:
+    if is_missing(cell):
         return ""
     if isinstance(cell, float):
-        return "" if cell != cell else str(int(cell)) if cell.is_integer() else str(cell)
+        return str(int(cell)) if cell.is_integer() else str(cell)
     if isinstance(cell, bytes):
         return cell.decode("utf-8", "backslashreplace")
     if isinstance(cell, set | frozenset):

@@ -16,8 +16,9 @@ from textverdict.errors import InputError
 
 def choose_columns(table: Table, samples: Sequence[Sequence[object]], reading: Reading) -> Roles:
     """Choose each column's role from a sample of its cells, and record the choice in `reading`."""
+    is_survey = not {"responseid", "respondentid"}.isdisjoint(map(names.name_key, table.names))
     columns = [
-        Column(index, name, bool(written.strip()), cells, Profile(cells))
+        Column(index, name, bool(written.strip()), cells, Profile(cells), is_survey)
         for index, (name, written, cells) in enumerate(zip(table.names, table.header, samples, strict=True))
     ]
     chooser = _Chooser(columns, reading)

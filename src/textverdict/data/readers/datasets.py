@@ -21,6 +21,7 @@ from textverdict.data.readers.columns import choose_columns
 from textverdict.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from textverdict.data.readers.reading import Place, Reading, quoted
 from textverdict.data.readers.sources import Opened, open_source
+from textverdict.data.readers.surveys import without_survey_rows
 from textverdict.data.readers.table import Roles, Table
 from textverdict.data.readers.targets import column_targets, flag_targets
 from textverdict.data.sampling import sample_rows
@@ -79,7 +80,8 @@ def joined_texts(columns: Sequence[Sequence[object]], places: Sequence[Place], r
 
 
 def _build(opened: Opened) -> Dataset:
-    table, reading = opened.table, opened.reading
+    reading = opened.reading
+    table = without_survey_rows(opened.table, reading)
     columns, places = _load(table)
     if not places:
         raise _no_examples(reading)

@@ -6,9 +6,11 @@ from statistics import median_low
 from textverdict.data.readers.cells import Profile, cell_text, count_words, is_blank, is_date, is_number
 from textverdict.data.readers.names import is_known_name, name_key
 from textverdict.data.readers.reading import Reading, quoted
+from textverdict.data.readers.surveys import count_survey_rows
 from textverdict.data.readers.table import Row, Table, in_batches
 
 _TITLE_ROWS = 30
+_SURVEY_TITLE_ROWS = 4
 _BODY_ROWS = 300
 _COLUMNS_JUDGED = 50
 
@@ -28,6 +30,9 @@ def find_header(grid: Sequence[Row], reading: Reading) -> int | None:
     }
     if not rows:
         return None
+    for position in list(rows)[:_SURVEY_TITLE_ROWS]:
+        if _fill(rows[position]) > 1 and count_survey_rows(grid[position], grid[position + 1 : _BODY_ROWS]):
+            return position
     usual_fill = median_low(map(_fill, list(rows.values())[len(rows) // 2 :]))
     best, best_evidence = None, 0.0
     for position, cells in list(rows.items())[:_TITLE_ROWS]:

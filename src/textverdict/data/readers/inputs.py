@@ -14,7 +14,9 @@ from textverdict.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from textverdict.data.readers.reading import Place
 from textverdict.data.readers.sources import Opened, open_source
 from textverdict.data.readers.spans import locate, matches
+from textverdict.data.readers.surveys import without_survey_rows
 from textverdict.data.readers.table import BATCH_ROWS, Batch, Roles, Row
+from textverdict.language.words import occurrences
 
 _FIRST_CHUNK_ROWS = 64
 _CHUNK_CHARACTERS = 1 << 20
@@ -40,7 +42,7 @@ class Inputs:
     """An opened input yields its chunks once, and then closes."""
 
     def __init__(self, opened: Opened, stack: ExitStack) -> None:
-        table, self._reading = opened.table, opened.reading
+        table, self._reading = without_survey_rows(opened.table, opened.reading), opened.reading
         self._stack = stack
         batches = (batch for batch in table.batches if batch.rows)
         first = next(batches, Batch([], []))
@@ -99,7 +101,8 @@ class Inputs:
         for mention in mentions:
             if mention and mention.is_implicit(text):
                 continue
-            spans = matches(text, mention.term.strip()) if mention else []
+            term = mention.term.strip() if mention else ""
+            spans = list(occurrences(text, term, any_case=True)) or matches(text, term)
             if mention and mention.has_offsets:
                 span, corrected = locate(text, mention)
                 spans = [span] if span else []

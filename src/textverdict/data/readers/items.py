@@ -6,6 +6,7 @@ from typing import Any
 
 from textverdict.data.dataset import Aspect, Dataset, Item, Target
 from textverdict.data.readers import limits
+from textverdict.data.readers.cells import is_missing
 from textverdict.data.readers.reading import quoted
 from textverdict.errors import InputError
 from textverdict.language.words import occurrences
@@ -21,9 +22,11 @@ def from_lists(texts: Iterable[object], targets: Iterable[object]) -> Dataset:
             f"There are {len(given):,} texts and {len(answers):,} labels. Give one label a text."
         )
     for position, (text, answer) in enumerate(zip(given, answers, strict=True)):
+        if is_missing(text):
+            raise InputError(f"The text at position {position} is missing. Leave that row out.")
         if not isinstance(text, str):
             raise InputError(f"The text at position {position} is a {type(text).__name__}, not a string.")
-        if answer is None or (isinstance(answer, float) and answer != answer):
+        if is_missing(answer):
             raise InputError(f"The label at position {position} is missing. Leave that row out.")
         _check_length(text)
     labels = list(map(_target, answers))
@@ -64,21 +67,25 @@ def example_rows(dataset: Dataset) -> Iterator[dict[str, Any]]:
 def parse_item(value: object) -> Item:
     """Read a string, an `Item`, or `{"text": ..., "aspects": [a term or {"start": ..., "end": ...}]}`.
 
+    A term matches whole words in any letter case, and a missing text is an empty one.
+
     >>> parse_item({"text": "Tea, more tea", "aspects": ["tea"]}).aspects
-    (Aspect(start=10, end=13, label=None),)
+    (Aspect(start=0, end=3, label=None), Aspect(start=10, end=13, label=None))
     """
     text: object = value
     aspects: object = None
     if isinstance(value, Item):
         text, aspects = value.text, value.aspects
     elif isinstance(value, Mapping):
-        text, aspects = value.get("text"), value.get("aspects")
+        text, aspects = value.get("text", value), value.get("aspects")
+    if is_missing(text):
+        return Item("")
     if not isinstance(text, str):
         raise InputError(
             f'An input is a string or {{"text": "...", "aspects": [...]}}, not {quoted(str(value))}.'
         )
     _check_length(text)
-    if aspects is None:
+    if is_missing(aspects):
         return Item(str(text))
     if not isinstance(aspects, list | tuple):
         raise InputError(f'"aspects" must be a list of terms or offsets, not {quoted(str(aspects))}.')
@@ -94,7 +101,7 @@ def _aspects(text: str, entry: object) -> list[Aspect]:
     if isinstance(entry, Mapping) and "term" in entry and "start" not in entry and "end" not in entry:
         entry = entry["term"]
     if isinstance(entry, str):
-        if found := [Aspect(*span) for span in occurrences(text, entry.strip())]:
+        if found := [Aspect(*span) for span in occurrences(text, entry.strip(), any_case=True)]:
             return found
         raise InputError(
             f"The term {quoted(entry)} is not a whole word of {quoted(text)}. Spell it as the text does, "

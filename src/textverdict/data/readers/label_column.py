@@ -21,6 +21,7 @@ class Column:
     has_name: bool
     cells: Sequence[object]
     profile: Profile
+    in_survey: bool
 
     @cached_property
     def words(self) -> list[str]:
@@ -38,8 +39,16 @@ class Column:
     def is_background(self) -> bool:
         return self.rank == _BACKGROUND
 
+    @property
+    def is_rating(self) -> bool:
+        return (
+            not names.RATING.isdisjoint(self.words) and self.profile.is_numeric and not self.profile.is_flags
+        )
+
     @cached_property
     def rank(self) -> int:
+        if self.in_survey and self.key in names.SURVEY_METADATA:
+            return _BACKGROUND
         if self.key in names.LABEL:
             return _LABEL
         if self.key in names.LIKELY_LABEL:
@@ -68,15 +77,14 @@ def find_label(free: Sequence[Column], everything: Sequence[Column], reading: Re
             "Add one, or name it with --label-column."
         )
     if flags := _flag_columns(possible, candidates):
+        _refuse_rivals(flags, varied, reading)
         return flags
     best = _of_best_rank(candidates)
     if len(best) > 1 and not all(_same_grouping(best[0], other) for other in best[1:]):
-        raise InputError(
-            f"{reading.name} has several columns that could be the label: {listed(c.name for c in best)}. "
-            f"Choose one, as in --label-column {quoted(best[0].name)}."
-        )
+        raise _several_candidates(best, reading)
     # Of a label's number and its name, the name says more.
     chosen = min(best, key=lambda column: column.profile.is_numeric)
+    _refuse_rivals([chosen], varied, reading)
     if chosen.rank == _BACKGROUND:
         reading.warnings.append(
             f"{quoted(chosen.name)} was taken for the label, as no other column could be. "
@@ -89,6 +97,34 @@ def find_label(free: Sequence[Column], everything: Sequence[Column], reading: Re
             f"To learn {listed(others)} instead of {quoted(chosen.name)}, give --label-column."
         )
     return [chosen]
+
+
+def _refuse_rivals(chosen: Sequence[Column], varied: Sequence[Column], reading: Reading) -> None:
+    """Stop if another column could as well be the label, although its name or its few cells rank it lower."""
+    first = chosen[0]
+
+    def is_rival(other: Column) -> bool:
+        # People add a column of their own to an export, and label only some of its rows.
+        if other.profile.fill < 0.5 <= first.profile.fill:
+            return first.rank > _LABEL or other.rank < _OTHER
+        is_flags_and_rating = any(
+            one.profile.is_flags and two.is_rating for one, two in ((first, other), (other, first))
+        )
+        is_named_beside_flags = len(chosen) > 1 and other.rank < _OTHER and not other.profile.is_flags
+        return first.rank > _LABEL and (is_flags_and_rating or is_named_beside_flags)
+
+    others = [c for c in varied if c not in chosen and not c.is_background and not _same_grouping(first, c)]
+    if rivals := list(filter(is_rival, others)):
+        raise _several_candidates([*rivals, *chosen], reading)
+
+
+def _several_candidates(columns: Sequence[Column], reading: Reading) -> InputError:
+    flags = sum(column.profile.is_flags for column in columns)
+    return InputError(
+        f"{reading.name} has several columns that could be the label: {listed(c.name for c in columns)}. "
+        f"Choose one, as in --label-column {quoted(columns[0].name)}"
+        f"{', or join 0/1 columns with commas' if flags > 1 else ''}."
+    )
 
 
 def _could_be_label(column: Column) -> bool:
@@ -119,9 +155,7 @@ def _recurs(column: Column) -> bool:
 
 def _of_best_rank(columns: Sequence[Column]) -> list[Column]:
     rank = min(column.rank for column in columns)
-    best = [column for column in columns if column.rank == rank]
-    # Beside a full column, a nearly empty one is a remark.
-    return [column for column in best if column.profile.fill >= 0.2] or best
+    return [column for column in columns if column.rank == rank]
 
 
 def _flag_columns(possible: Sequence[Column], candidates: Sequence[Column]) -> list[Column]:

@@ -17,7 +17,9 @@ _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 # NumPy prints a list without commas, which Python would read as one long string.
 _SPACED_LIST = re.compile(r"""\[\s*(('[^']*'|"[^"]*"|\d+)\s+)+('[^']*'|"[^"]*"|\d+)\s*\]""")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
-_JOINERS = ";|,"
+_JOINERS = ";|,#"
+_BIT = r"(?:[01](?:\.0*)?|true|false)"
+_VECTOR = re.compile(rf"[\[(]\s*{_BIT}([\s,]+{_BIT})+\s*[\])]|{_BIT}([\s,;|]+{_BIT}){{2,}}", re.IGNORECASE)
 
 
 def trimmed(label: str) -> str:
@@ -67,6 +69,8 @@ def common_spellings(counts: Mapping[str, int], warnings: list[str]) -> dict[str
 
 def written_list(cell: str) -> tuple[str, ...] | None:
     """Return the names in a JSON or Python list, set or tuple, or None if the cell is none of those."""
+    if cell.startswith('{"') and (wrapped := parse_list(f"[{cell}]")) and isinstance(wrapped[0], dict):
+        return _names(answer_names(wrapped[0])) or None
     if cell[:1] + cell[-1:] in ("{}", "()") and (len(cell) == 2 or cell[1] in "'\""):
         cell = f"[{cell[1:-1]}]"
     if not (cell.startswith("[") and cell.endswith("]")):
@@ -76,7 +80,33 @@ def written_list(cell: str) -> tuple[str, ...] | None:
         names = [single or double for single, double in _QUOTED.findall(cell)] or cell[1:-1].split()
     else:
         names = parse_list(cell)
-    return None if names is None else _names(map(cell_text, names))
+    if names is None:
+        return None
+    return _names(name for entry in names for name in answer_names(entry) or [cell_text(entry)])
+
+
+def answer_names(answer: object) -> list[str]:
+    """Return the labels in one of Label Studio's or doccano's answers, such as `{"choices": ["a", "b"]}`."""
+    keys = ("choices", "taxonomy", "rating", "label")
+    given = next((answer[key] for key in keys if key in answer), []) if isinstance(answer, dict) else []
+    # A taxonomy's answer is a path from its root.
+    paths = (
+        entry if isinstance(entry, list) else [entry]
+        for entry in (given if isinstance(given, list) else [given])
+    )
+    return [" > ".join(map(cell_text, path)) for path in paths]
+
+
+def are_vectors(cells: Iterable[str]) -> bool:
+    """Say whether the cells are lists of 0s and 1s, which mark labels by position and give no names."""
+    filled = [cell for cell in cells if cell != "[]"]
+    return sum(bool(_VECTOR.fullmatch(cell)) for cell in filled) > 0.9 * len(filled)
+
+
+def are_joined_by_blanks(cells: Collection[str]) -> bool:
+    """Say whether nearly all words of the cells that have several are also cells by themselves."""
+    words = {word for cell in cells if " " in cell for word in cell.split()}
+    return sum(word in cells for word in words) > 0.8 * len(words)
 
 
 def _names(parts: Iterable[str]) -> tuple[str, ...]:
@@ -88,20 +118,28 @@ def split_cells(cells: Collection[str], task: Task | None) -> dict[str, tuple[st
     lists = {cell: written_list(cell) for cell in cells}
     bracketed = [cell for cell in cells if cell[0] + cell[-1] == "[]"]
     written = sum(names is not None for names in lists.values())
-    if written * 2 >= len(cells) > 0 or (len(bracketed) == len(cells) and any("," in c for c in cells)):
+    # Label Studio writes one choice plainly, and wraps only several.
+    has_choices = any(names and cell.startswith('{"choices"') for cell, names in lists.items())
+    are_bare_lists = len(bracketed) == len(cells) and any("," in cell for cell in cells)
+    if written * 2 >= len(cells) > 0 or has_choices or are_bare_lists:
         unquoted = {cell: _names(cell[1:-1].split(",")) for cell in bracketed}
         return {
             cell: unquoted.get(cell, (cell,)) if names is None else names for cell, names in lists.items()
         }
     if task == "text":
         return None
-    recurrence = {
-        joiner: _recurrence(cells, joiner) for joiner in _JOINERS if any(joiner in c for c in cells)
-    }
+    joiners = [joiner for joiner in _JOINERS if any(joiner in cell for cell in cells)]
+    # In `C#`, `#sale` and `Form #2`, the sign is part of a name.
+    if any(re.search(r"(^|[\s;|,])#|#($|[\s;|,])", cell) for cell in cells):
+        joiners.remove("#")
+    recurrence = {joiner: _recurrence(cells, joiner) for joiner in joiners}
     joiner = max(recurrence, key=recurrence.__getitem__, default=None)
     if joiner and (task == "multilabel" or (recurrence[joiner] > 0.5 and not _are_decimals(cells, joiner))):
         return {cell: _names(cell.split(joiner)) for cell in cells}
-    return {cell: (cell,) for cell in cells} if task == "multilabel" else None
+    if task != "multilabel":
+        return None
+    by_blanks = are_joined_by_blanks(cells)
+    return {cell: tuple(cell.split()) if by_blanks else (cell,) for cell in cells}
 
 
 def _recurrence(cells: Collection[str], joiner: str) -> float:

@@ -53,6 +53,13 @@ BACKGROUND = _keys("""
     user username author annotator annotation rater reviewer location country city lang language split fold
     keyword count votes likes retweets length confidence age price file filename
 """)
+# The columns that Qualtrics and SurveyMonkey add to every export.
+SURVEY_METADATA = _keys("""
+    startdate enddate status ipaddress progress durationinseconds finished recordeddate responseid responseset
+    recipientlastname recipientfirstname recipientemail externalreference locationlatitude locationlongitude
+    distributionchannel userlanguage respondentid collectorid emailaddress firstname lastname customdata1
+""")
+RATING = _keys("rating ratings stars star score overall nota bewertung puan оценка 评分 評価 평점")
 
 
 def is_known_name(cell: str) -> bool:

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 
 from textverdict.data.dataset import Target, Task
 from textverdict.data.readers.cells import flag
-from textverdict.data.readers.labels import common_spellings, split_cells, trimmed
+from textverdict.data.readers.labels import (
+    are_joined_by_blanks,
+    are_vectors,
+    common_spellings,
+    split_cells,
+    trimmed,
+)
+from textverdict.data.readers.names import LABEL, LIKELY_LABEL, name_key
 from textverdict.data.readers.reading import Reading, listed, quoted
 from textverdict.errors import InputError
 
@@ -21,9 +28,20 @@ def column_targets(cells: Sequence[str], name: str, reading: Reading) -> Targets
         counts[trimmed(cell)] += count
     del counts[""]
     task = reading.options.task
+    if are_vectors(counts):
+        raise InputError(
+            f"{reading.name} has lists of 0s and 1s, such as {quoted(max(counts, key=len))}, in the column "
+            f'{quoted(name)}, so its labels have no names. Write the names, as in ["billing", "refund"], '
+            "or give each label a 0/1 column of its own."
+        )
     sets = split_cells(counts, task)
     meaning: dict[str, Target] = {}
     if sets is None:
+        if task is None and are_joined_by_blanks(counts):
+            reading.warnings.append(
+                f"Labels such as {quoted(next(cell for cell in counts if ' ' in cell))} look like several "
+                "joined by blanks, but were read as one. --task multilabel splits them."
+            )
         task = "text"
         meaning.update(common_spellings(counts, reading.warnings))
     else:
@@ -47,6 +65,10 @@ def column_targets(cells: Sequence[str], name: str, reading: Reading) -> Targets
 
 def flag_targets(columns: Sequence[Sequence[str]], names: Sequence[str], reading: Reading) -> Targets:
     """Read a 0/1 column for each label. An empty cell is a 0, unless the whole row is empty."""
+    # Columns that come from a nested field, such as `cats.good`, carry its name in front of their own.
+    parent = names[0].partition(".")[0]
+    if name_key(parent) in LABEL | LIKELY_LABEL | {"cats"} and all(n.startswith(f"{parent}.") for n in names):
+        names = [name.partition(".")[2] for name in names]
     rows = list(zip(*columns, strict=True))
     sets: dict[tuple[str, ...], tuple[str, ...]] = {}
     odd: dict[tuple[str, ...], str] = {}

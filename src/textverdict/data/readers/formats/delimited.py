@@ -15,6 +15,8 @@ from textverdict.data.readers.formats.dialects import Dialect, Shape
 from textverdict.data.readers.headers import count_names, find_header, note_header
 from textverdict.data.readers.names import TEXT, name_key
 from textverdict.data.readers.reading import Reading
+from textverdict.data.readers.streams import BLOCK_BYTES
+from textverdict.data.readers.surveys import count_survey_rows
 from textverdict.data.readers.table import Batch, Table
 
 _HINT = re.compile(r'"?sep=([^\w\r\n" ])"?[,;\t]*\s*', re.IGNORECASE)
@@ -52,9 +54,10 @@ def read_delimited(text: TextStream, reading: Reading, *, surely: bool) -> Table
     body = grid[start:]
     header = [""] * dialects.usual_width(body) if position is None else _full_header(grid[position], body)
     limits.check_columns(reading.name, len(header))
-    spill = _count_spill(header, body) if position is not None else 0
+    survey_rows = count_survey_rows(header, body)
+    spill = _count_spill(header, body) if position is not None and not survey_rows else 0
     header = header[: len(header) - spill]
-    shape = Shape((_trimmed(row, len(header)) for row in body), len(header))
+    shape = Shape((_trimmed(row, len(header)) for row in body[survey_rows:]), len(header))
 
     records = list(dialect.records(lines))
     lines_above = bool(hint) + sum(len(own) for _, own in records[:start])
@@ -132,10 +135,17 @@ class _Parser:
     def batches(self, line_batches: Iterable[list[str]], first_number: int) -> Iterator[Batch]:
         self._number = first_number
         unfinished: list[str] = []
+        size = parsed_size = 0
         for lines in chain(line_batches, [None]):
-            may_continue = lines is not None and sum(map(len, unfinished)) <= limits.TEXT_CHARACTERS
-            block = unfinished + (lines or [])
+            block = unfinished
+            block += lines or []
+            size += sum(map(len, lines or [])) if parsed_size else 0
+            may_continue = lines is not None and size <= limits.TEXT_CHARACTERS + 2 * BLOCK_BYTES
+            # Parsing a long open cell again after every block would take quadratic time.
+            if may_continue and BLOCK_BYTES < size < 2 * parsed_size:
+                continue
             unfinished = [] if self._take_if_regular(block) else self._parse(block, may_continue)
+            size = parsed_size = sum(map(len, unfinished))
             # A block with blank lines or multi-line cells is usually followed by another.
             self._expects_regular = len(self._rows) == len(block)
             if self._rows:
@@ -181,6 +191,7 @@ class _Parser:
             except csv.Error:
                 if may_continue and start + reader.line_num > count:
                     return lines[position:]
+                self._refuse_if_too_long(lines, position, start + reader.line_num)
                 self._take_misquoted(lines[position])
                 position += 1
         return []
@@ -196,6 +207,13 @@ class _Parser:
                 message = "A quoted cell spans lines that look like rows; check for a stray quote mark"
                 self._reading.warn_at(self._number, message)
         self._take(cells)
+
+    def _refuse_if_too_long(self, lines: Sequence[str], start: int, end: int) -> None:
+        """Refuse a quoted cell that runs past the limit, unless its lines are rows after a stray quote."""
+        if sum(map(len, lines[start:end])) > limits.TEXT_CHARACTERS:
+            following = [self._dialect.plain(line) for line in lines[start + 1 : start + 100]]
+            if sum(map(self._shape.is_plausible, following)) <= len(following) / 2:
+                raise limits.text_too_long(f"{self._reading.name}, {self._reading.where(self._number)},")
 
     def _take_misquoted(self, line: str) -> None:
         self._reading.warn_at(self._number, "Quote marks that do not pair up were kept as text")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from textverdict.data.readers.cells import is_blank
+from textverdict.data.readers.cells import is_blank, is_missing
 from textverdict.data.readers.formats.records import values_table
 from textverdict.data.readers.formats.sheets import native_errors
 from textverdict.data.readers.reading import Reading
@@ -50,16 +50,28 @@ def read_memory(source: Any, reading: Reading) -> Table:
         if source and all(isinstance(column, list | tuple) for column in source.values()):
             return _columns_table(source, list(source.values()), reading)
     elif isinstance(source, Iterable) and not isinstance(source, bytes) and not hasattr(source, "read"):
-        return values_table(list(source), reading)
+        return values_table(list(map(_plain_row, source)), reading)
     raise InputError(
         f"A {type(source).__name__} cannot be read. Give a path, a pandas or Polars frame, "
         "one split of a Hugging Face data set, or a list of dicts."
     )
 
 
+def _plain(cell: Any) -> object:
+    """Turn NumPy's scalars and arrays into Python's, and every kind of missing value into None."""
+    if type(cell) is str:
+        return cell
+    return None if is_missing(cell) else cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _plain_row(row: Any) -> object:
+    if isinstance(row, Mapping):
+        return {key: _plain(cell) for key, cell in row.items()}
+    return list(map(_plain, row)) if isinstance(row, list | tuple) else _plain(row)
+
+
 def _columns_table(names: Iterable[object], columns: Sequence[Iterable[Any]], reading: Reading) -> Table:
-    # NumPy's scalars and arrays become Python's.
-    plain = [[cell.tolist() if hasattr(cell, "tolist") else cell for cell in column] for column in columns]
+    plain = [list(map(_plain, column)) for column in columns]
     if len(set(map(len, plain))) > 1:
         raise InputError("The columns differ in length. Give each one a value for every row.")
     return Table(tuple(map(str, names)), _batches(zip(*plain, strict=True), reading))

@@ -113,7 +113,7 @@ def _rows_in(document: Any, reading: Reading) -> Sequence[object]:
     columns, data = document.get("columns"), document.get("data")
     if isinstance(columns, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
         return [dict(zip(map(str, columns), row, strict=False)) for row in data]
-    if isinstance(document.get("text"), str) or "annotations" in document:
+    if isinstance(document.get("text"), str) or not {"annotations", "paragraphs"}.isdisjoint(document):
         return [document]
     parts = list(document.values())
     lists = {key: part for key, part in document.items() if isinstance(part, list) and part}

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any
 
 from textverdict.data.readers import limits
 from textverdict.data.readers.cells import cell_text, is_blank
+from textverdict.data.readers.formats.annotations import Record, is_spacy_pair, plain_records, records_in
 from textverdict.data.readers.headers import count_names, grid_table
 from textverdict.data.readers.names import ASPECT, TEXT, name_key
 from textverdict.data.readers.reading import Reading
 from textverdict.data.readers.spans import join_tokens, whole_number
 from textverdict.data.readers.table import Batch, Table
 
-Record = Mapping[Any, Any]
 _NESTED_LEVELS = 3
 _TOKEN_KEYS = ("token", "tokens", "words")
 
@@ -20,7 +19,7 @@ _TOKEN_KEYS = ("token", "tokens", "words")
 def values_table(values: Sequence[object], reading: Reading) -> Table:
     """Make a table from a list of records, of rows or of texts."""
     rows = [value for value in values if isinstance(value, list | tuple)]
-    if rows and len(rows) == len(values):
+    if rows and len(rows) == len(values) and not is_spacy_pair(rows[0]):
         limits.check_columns(reading.name, max(map(len, rows)))
         return grid_table(rows, reading)
     return records_table([list(enumerate(values, 1))], reading)
@@ -28,9 +27,13 @@ def values_table(values: Sequence[object], reading: Reading) -> Table:
 
 def records_table(batches: Iterable[Sequence[tuple[int, object]]], reading: Reading) -> Table:
     """Make a table from records. For prediction the first batch settles the columns, and the rest stream."""
-    flat = ([(place, _fields(value, place, reading)) for place, value in batch] for batch in batches if batch)
-    seen = list(flat) if reading.labelled else [next(flat, [])]
-    keys = dict.fromkeys(key for batch in seen for _, record in batch for key in record)
+    if reading.labelled:
+        # What a tool's export means can depend on all of its records.
+        batches = [list(chain.from_iterable(batches))]
+    plain = (plain_records(batch, reading) for batch in batches if batch)
+    flat = ([(place, _fields(value, reading)) for place, value in batch] for batch in plain)
+    first = next(flat, [])
+    keys = dict.fromkeys(key for _, record in first for key in record)
     limits.check_columns(reading.name, len(keys))
     # Records that stream in later may name their aspects although the first ones do not.
     may_gain_aspects = reading.options.task == "aspect" and not reading.labelled
@@ -38,8 +41,7 @@ def records_table(batches: Iterable[Sequence[tuple[int, object]]], reading: Read
         keys["aspects"] = None
 
     def rows() -> Iterator[Batch]:
-        seen.reverse()
-        for batch in chain((seen.pop() for _ in range(len(seen))), flat):
+        for batch in chain([first], flat):
             if reading.labelled:
                 batch = [(place, record) for place, record in batch if not is_blank(record.values())]
             else:
@@ -53,14 +55,12 @@ def records_table(batches: Iterable[Sequence[tuple[int, object]]], reading: Read
     return Table(tuple(map(str, keys)), rows(), added=added)
 
 
-def _fields(value: object, place: int, reading: Reading) -> Record:
+def _fields(value: object, reading: Reading) -> Record:
     if isinstance(value, list | tuple):
         return {f"column {number}": cell for number, cell in enumerate(value, 1)}
     if not isinstance(value, dict | Mapping):
         return {"text": value}
-    if isinstance(value.get("data"), dict) and ("annotations" in value or "completions" in value):
-        value = _from_label_studio(value, place, reading)
-    elif "aspects" in value:
+    if "aspects" in value:
         value = _from_tokens(value)
     if dict not in map(type, value.values()):
         return value
@@ -75,36 +75,16 @@ def _fields(value: object, place: int, reading: Reading) -> Record:
 
 def _flattened(record: Record, prefix: str, levels: int) -> Iterator[tuple[str, object]]:
     for key, cell in record.items():
-        if isinstance(cell, dict) and levels:
+        if isinstance(cell, dict) and levels and not (len(cell) == 1 and "choices" in cell):
             yield from _flattened(cell, f"{prefix}{key}.", levels - 1)
         else:
             yield f"{prefix}{key}", cell
 
 
-def _records_in(value: object) -> list[Record]:
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
-
-
-def _from_label_studio(task: Record, place: int, reading: Reading) -> Record:
-    annotations = _records_in(task.get("annotations") or task.get("completions"))
-    annotations = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
-    if len(annotations) > 1:
-        reading.warn_at(place, "Of several annotations of one text, the last was read")
-    record = dict(task["data"])
-    results = _records_in(annotations[-1].get("result")) if annotations else []
-    values = [result["value"] for result in results if isinstance(result.get("value"), dict)]
-    choices = [value["choices"] for value in values if isinstance(value.get("choices"), list)]
-    if choices:
-        record["label"] = list(chain.from_iterable(choices))
-    if annotations and (spans := [value for value in values if "labels" in value] or not choices):
-        record["aspects"] = spans if isinstance(spans, list) else []
-    return record
-
-
 def _from_tokens(record: Record) -> Record:
     """Turn a sentence that is given as tokens into text, and its token offsets into character offsets."""
     key = next((key for key in _TOKEN_KEYS if isinstance(record.get(key), list)), None)
-    aspects = _records_in(record["aspects"])
+    aspects = records_in(record["aspects"])
     has_text = any(isinstance(cell, str) and name_key(str(name)) in TEXT for name, cell in record.items())
     if key is None or (has_text and not any(isinstance(aspect.get("term"), list) for aspect in aspects)):
         return record
