@@ -79,6 +79,11 @@ def test_quote_marks_that_were_not_doubled_or_were_escaped(write):
         assert pairs(read_dataset(write(quoted + written)))[-1] == ('So "dry", they say', "bad")
 
 
+def test_a_first_text_may_be_longer_than_the_sample(write):
+    rows = [("Wet, and cold\n" * 30_000, "bad"), *ROWS]
+    assert pairs(read_dataset(write(delimited([("text", "label"), *rows])))) == rows
+
+
 def test_quoted_cells_span_blocks(write):
     rows = [(f'Night {n}:\n"wet",\r\nagain', label) for n in range(6000) for label in ("good", "bad")]
     assert pairs(read_dataset(write(delimited([("text", "label"), *rows], end="\r\n")))) == rows

@@ -25,6 +25,7 @@ ENTITIES = (
         ("a.jsonl", '{"text": "a"}\n' * 3 + '{"a":' * 5000, "100 levels"),
         ("a.csv", TABLE + "x" * (limits.TEXT_CHARACTERS + 1) + ",bad\n", "10,000,000 characters"),
         ("a.csv", TABLE + '"' + ("rain " * 200 + "\n") * 11_000 + '",bad\n', "row 10, has a text"),
+        ("a.csv", 'text,label\n"' + ("rain " * 200 + ", wind\n") * 11_000 + '",bad\n', "row 2, has a text"),
         ("a.csv", "text,label" + ",x" * limits.COLUMNS + "\n", "20,000 columns"),
     ],
     ids=lambda value: value[:16],
@@ -32,6 +33,12 @@ ENTITIES = (
 def test_limits_are_named(write, name, content, words):
     with pytest.raises(InputError, match=words):
         read_dataset(write(content, name))
+
+
+def test_a_stray_quote_in_a_long_file_is_no_long_text(write, monkeypatch):
+    monkeypatch.setattr(limits, "TEXT_CHARACTERS", 1000)
+    dataset = read_dataset(write(TABLE + '"Half a thought,bad\n' + "Dry all week,good\n" * 40_000))
+    assert len(dataset) == 40_009
 
 
 def archives(tmp_path, files):

@@ -9,7 +9,7 @@ from typing import Any
 
 from textverdict.data.readers.cells import cell_text
 from textverdict.data.readers.labels import answer_names
-from textverdict.data.readers.reading import Reading
+from textverdict.data.readers.reading import Reading, quoted
 
 Record = Mapping[Any, Any]
 # Each value comes with its line or record number.
@@ -97,8 +97,12 @@ def _answer(annotation: Record) -> dict[str, list[object]]:
     return answer | {"aspects": [*regions.values()]} if regions else answer
 
 
+def _decision(task: object) -> str:
+    return cell_text(task.get("answer")).strip().casefold() if isinstance(task, dict) else ""
+
+
 def _is_prodigy_task(record: Record) -> bool:
-    return record.get("answer") in ("accept", "reject", "ignore") and any(
+    return _decision(record) in ("accept", "reject", "ignore") and any(
         key in record for key in ("_input_hash", "_task_hash", "label", "accept", "spans")
     )
 
@@ -109,9 +113,10 @@ def _from_prodigy(values: Numbered, reading: Reading) -> Numbered:
     kept = []
     accepted: dict[str, list[object]] = {}
     for place, task in values:
-        if not isinstance(task, dict) or task.get("answer") != "accept":
-            answer = str(task.get("answer")) if isinstance(task, dict) else ""
-            reading.skip(place, _NOT_ACCEPTED.get(answer, "no answer"))
+        if (decision := _decision(task)) != "accept":
+            reading.skip(
+                place, _NOT_ACCEPTED.get(decision, f"its answer is {quoted(decision)}, not 'accept'")
+            )
             continue
         record = {
             k: v for k, v in task.items() if k not in ("accept", "options", "spans", "tokens", "versions")

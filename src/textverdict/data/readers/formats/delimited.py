@@ -212,7 +212,8 @@ class _Parser:
         """Refuse a quoted cell that runs past the limit, unless its lines are rows after a stray quote."""
         if sum(map(len, lines[start:end])) > limits.TEXT_CHARACTERS:
             following = [self._dialect.plain(line) for line in lines[start + 1 : start + 100]]
-            if sum(map(self._shape.is_plausible, following)) <= len(following) / 2:
+            is_prose = dialects.spacing(following) > 0.5
+            if is_prose or sum(map(self._shape.is_plausible, following)) <= len(following) / 2:
                 raise limits.text_too_long(f"{self._reading.name}, {self._reading.where(self._number)},")
 
     def _take_misquoted(self, line: str) -> None:

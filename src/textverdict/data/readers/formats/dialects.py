@@ -176,13 +176,16 @@ def detect_dialect(lines: Sequence[str], separators: Sequence[str]) -> Dialect:
     # Where unquoted texts hold separators, the blanks after those are part of the text.
     is_even = len({len(row) for row in spaced.rows(lines) if any(row)}) == 1
     rows = [row for row in Dialect(dialect.separator).rows(lines) if any(row)]
-    return spaced if len(rows) > 2 and is_even and _spacing(rows) > 0.95 else dialect
+    return spaced if len(rows) > 2 and is_even and spacing(rows) > 0.95 else dialect
 
 
 def _candidates(lines: Sequence[str], separator: str) -> list[Dialect]:
     """Return the ways to read quote marks. They can be plain text only if some break the rules of CSV."""
     dialect, escaped = Dialect(separator), Dialect(separator, backslashes=True)
     records = [(cells, own) for cells, own in dialect.records(lines) if '"' in own[0]]
+    # The last quoted cell may only be cut short by the end of the sample.
+    if records and records[-1][0] is None and records[-1][1][0].count('"') % 2:
+        records.pop()
     broken = sum(cells is None for cells, _ in records)
     if broken and sum(cells is None for cells, _ in escaped.records(lines)) < broken / 2:
         return [escaped]
@@ -192,7 +195,7 @@ def _candidates(lines: Sequence[str], separator: str) -> list[Dialect]:
     return [dialect, replace(dialect, quoted=False)] if against > 10 * quoted_separators else [dialect]
 
 
-def _spacing(rows: Sequence[Sequence[str]]) -> float:
+def spacing(rows: Sequence[Sequence[str]]) -> float:
     """Return the share of separators that are followed by a blank, as they are in prose."""
     cells = [cell for row in rows for cell in row[1:] if cell]
     return sum(cell[0] == " " for cell in cells) / max(1, len(cells))
@@ -203,7 +206,7 @@ def is_table(rows: Sequence[Sequence[str]], separator: str, reading: Reading, *,
     rows = [row for row in rows[:_SAMPLE_LINES] if any(row)]
 
     def like_prose(some: Sequence[Sequence[str]]) -> bool:
-        return separator in ",;" and _spacing(some) > 0.5
+        return separator in ",;" and spacing(some) > 0.5
 
     position = find_header(rows, reading)
     if position is not None and len(rows[position]) > 1:
