@@ -58,22 +58,22 @@ class Preprocessor:
     tokenizer: EncoderTokenizer | None = None
     parser: Parser | None = None
     lowercase: bool = True
+    parse_lowercased: bool = False
 
     def examples(
         self, items: Sequence[Item], parses: dict[tuple[str, ...], Parse] | None = None
     ) -> list[AspectExample]:
         """Make one example per aspect. `parses` caches the parses from one call to the next."""
         cropped = [self._crop(item.text, aspect) for item in items for aspect in item.aspects or ()]
+        sentences = [tuple(map(str.lower, e.words) if self.parse_lowercased else e.words) for e in cropped]
         parses = {} if parses is None else parses
         if self.parser:
-            new = [
-                words
-                for words in dict.fromkeys(tuple(example.words) for example in cropped)
-                if words not in parses
-            ]
+            new = [words for words in dict.fromkeys(sentences) if words not in parses]
             parses.update(zip(new, self.parser.parse(new), strict=True))
-        # The parser has read the words as they were written.
-        return [replace(e, words=self._cased(e.words), parse=parses.get(tuple(e.words))) for e in cropped]
+        return [
+            replace(example, words=self._cased(example.words), parse=parses.get(words))
+            for example, words in zip(cropped, sentences, strict=True)
+        ]
 
     def _cased(self, words: list[str]) -> list[str]:
         return [word.lower() for word in words] if self.lowercase else words

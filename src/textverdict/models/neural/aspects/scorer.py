@@ -14,7 +14,7 @@ from textverdict.errors import InputError
 from textverdict.language.parses import NO_PARSER, Parser
 from textverdict.models.catalogue import learner_type
 from textverdict.models.neural.aspects.inputs import AspectBatch, AspectExample, NetworkParts, Preprocessor
-from textverdict.models.neural.aspects.settings import AspectRecipe, WithWordVectors, reads_an_encoder
+from textverdict.models.neural.aspects.settings import AspectRecipe, WithParser, WithWordVectors, reads_an_encoder
 from textverdict.models.neural.aspects.word_vectors import FROM_ENCODER, WordVectors, load_word_vectors
 from textverdict.models.neural.encoder.network import FOLDER, Encoder
 from textverdict.models.neural.machine import Machine
@@ -53,9 +53,13 @@ class BatchingNetwork(nn.Module):
 def preprocessor_for(
     settings: AspectRecipe, encoder: Encoder | None, tokenizer: EncoderTokenizer | None, parser: Parser | None
 ) -> Preprocessor:
-    if encoder is None:
-        return Preprocessor(settings.max_length, None, parser, settings.lowercase)
-    return Preprocessor(min(settings.max_length, encoder.reach), tokenizer, parser, settings.lowercase)
+    return Preprocessor(
+        min(settings.max_length, encoder.reach) if encoder else settings.max_length,
+        tokenizer if encoder else None,
+        parser,
+        settings.lowercase,
+        parse_lowercased=isinstance(settings, WithParser) and settings.parse_lowercased,
+    )
 
 
 def _own_weights(network: nn.Module) -> dict[str, Tensor]:

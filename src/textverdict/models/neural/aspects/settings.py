@@ -31,6 +31,8 @@ class WithParser(Settings):
     parser: str | None = setting(
         None, "a spaCy pipeline's name or folder, or none to link each word to its neighbours"
     )
+    # Models that were saved without this setting parse the words as written, so the default must stay.
+    parse_lowercased: bool = setting(False, "lower-case a sentence before parsing it")
 
 
 @dataclass(frozen=True)
