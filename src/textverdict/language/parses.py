@@ -53,9 +53,9 @@ def require_pipeline(name: str, setting: str = "parser") -> None:
 
 def load_pipeline(name: str, setting: str = "parser") -> Any:
     require_pipeline(name, setting)
-    import spacy
-
     try:
+        import spacy
+
         return spacy.load(name if _is_installed(name) else local_path(name), exclude=_UNUSED)
     except (OSError, ValueError, AttributeError, TypeError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0]

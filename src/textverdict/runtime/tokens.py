@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-TOKENIZER = "tokenizer.json"
+TOKENIZER, _PROMPT = "tokenizer.json", "prompt.txt"
 _CHARACTERS_PER_TOKEN = 24
 _UNKNOWN_SHARE_TO_WARN = 0.1
 
@@ -27,12 +27,13 @@ class Tokens:
 
 
 class EncoderTokenizer:
-    def __init__(self, tokenizer: Tokenizer, unknown: int | None) -> None:
+    def __init__(self, tokenizer: Tokenizer, unknown: int | None, prompt: str = "") -> None:
+        """`prompt` goes before each whole text, and never before single words."""
         tokenizer.no_padding()
         tokenizer.no_truncation()
         # A literal "[SEP]" in a user's text must not become the special token.
         tokenizer.encode_special_tokens = True
-        self.backend, self.unknown = tokenizer, unknown
+        self.backend, self.unknown, self.prompt = tokenizer, unknown, prompt
         self._words: dict[str, list[int]] = {}
 
         # Each family has its own special tokens; an encoded pair shows where they go.
@@ -45,10 +46,13 @@ class EncoderTokenizer:
 
     @classmethod
     def load(cls, folder: Path, unknown: int | None) -> "EncoderTokenizer":
-        return cls(Tokenizer.from_file(str(folder / TOKENIZER)), unknown)
+        prompt = (folder / _PROMPT).read_bytes().decode() if (folder / _PROMPT).is_file() else ""
+        return cls(Tokenizer.from_file(str(folder / TOKENIZER)), unknown, prompt)
 
     def save(self, folder: Path) -> None:
         self.backend.save(str(folder / TOKENIZER), pretty=False)
+        if self.prompt:
+            (folder / _PROMPT).write_bytes(self.prompt.encode())
 
     @property
     def specials_in_pair(self) -> int:
@@ -69,7 +73,7 @@ class EncoderTokenizer:
             for text in texts
         ]
         inputs = []
-        for text, ids in zip(texts, self._encode(shortened), strict=True):
+        for text, ids in zip(texts, self._encode([self.prompt + text for text in shortened]), strict=True):
             kept = ids if len(ids) <= room else ids[:head] + ids[head - room :]
             inputs.append(
                 Tokens(self.single(kept).ids, truncated=len(ids) > room or len(text) > 2 * characters)

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -44,6 +45,8 @@ class EmbeddingSettings(ExportSettings):
     encoder: str | None = setting(
         None, "a Hugging Face id or a folder; auto goes by language and text length"
     )
+    pooling: Literal["own", "mean"] = setting("own", "own follows a sentence encoder, and is otherwise mean")
+    prompt: bool = setting(True, "put the encoder's own prompt, if it has one, before each text")
     c: float | None = setting(
         None, "the higher, the closer the fit to the training rows", low=1e-6, search=(0.03, 300.0)
     )
@@ -64,7 +67,7 @@ class Embedding(NeuralLearner[EmbeddingSettings]):
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
         machine, settings = Machine.of(context.hardware), self.settings
         with machine.working():
-            frozen = FrozenEncoder.shared(settings.encoder or "", context)
+            frozen = FrozenEncoder.shared(settings.encoder or "", context, settings.pooling, settings.prompt)
             limit = min(settings.max_pieces, frozen.encoder.reach)
 
             def tokenise(items: Sequence[Item]) -> list[Tokens]:
@@ -73,8 +76,8 @@ class Embedding(NeuralLearner[EmbeddingSettings]):
             # The split has shuffled the rows, so any first part of them is a fair sample.
             rows = problem.train.items()[: settings.rows]
             sample, validation = tokenise(rows[:_ROWS_TO_MEASURE]), tokenise(problem.validation.items())
-            frozen.tokenizer.warn_if_foreign(sample, frozen.files.name)
-            size = EncoderSize(frozen.files.name, frozen.encoder.depth, frozen.encoder.width)
+            frozen.tokenizer.warn_if_foreign(sample, frozen.files.id)
+            size = EncoderSize(frozen.files.id, frozen.encoder.depth, frozen.encoder.width)
             scoring = size.mean_scoring_seconds(sample, machine.threads)
             to_check = texts_to_check(problem, context, scoring) if settings.int8 is None else 0
             # On a CPU int8 is twice as fast, and the head may as well learn from what it will be given.

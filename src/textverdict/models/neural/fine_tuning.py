@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import torch
@@ -24,9 +23,10 @@ from textverdict.models.neural.encoder.network import (
     Encoder,
     Pooling,
     depth_and_width,
-    load_tokenizer,
+    load_for_texts,
     require_encoder,
 )
+from textverdict.models.neural.encoder.pooling import SentencePooling
 from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
 from textverdict.models.neural.export.quantise import quantise
 from textverdict.models.neural.export.saving import (
@@ -47,7 +47,7 @@ from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encod
 from textverdict.models.neural.training.step import network_outputs
 from textverdict.models.settings import setting
 from textverdict.runtime.features import cleaned_texts
-from textverdict.runtime.hub import fetch_encoder
+from textverdict.runtime.hub import EncoderFiles, fetch_encoder
 from textverdict.runtime.onnx_encoder import OnnxEncoder
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 from textverdict.runtime.tokens import Tokens
@@ -59,9 +59,10 @@ _MOST_EPOCHS = 8
 @dataclass(frozen=True)
 class BertSettings(ExportSettings, EncoderRecipe):
     batch_size: int | None = None
-    pooling: Literal["mean", "first"] | None = setting(
-        None, "what stands for a text; auto is mean for sentence encoders"
+    pooling: Pooling | None = setting(
+        None, "what stands for a text; auto is a sentence encoder's own pooling, and otherwise first"
     )
+    prompt: bool = setting(True, "put the encoder's own prompt, if it has one, before each text")
     dropout: float = setting(0.1, "before the head", low=0, high=0.95, search=[0.0, 0.1, 0.3])
     rows: int | None = setting(None, "how many training rows to draw from; a budget sets it", low=1)
 
@@ -70,7 +71,7 @@ class TextNetwork(nn.Module):
     def __init__(self, encoder: Encoder, pooling: Pooling, labels: int, dropout: float = 0.1) -> None:
         super().__init__()
         self.encoder, self.pooling = encoder, pooling
-        self.dropout, self.head = Dropout(dropout), nn.Linear(encoder.width, labels)
+        self.dropout, self.head = Dropout(dropout), nn.Linear(encoder.vector_width, labels)
 
     def forward(self, texts: Sequence[Tokens]) -> Tensor:
         logits: Tensor = self.head(self.dropout(self.encoder.pool(texts, self.pooling)))
@@ -92,21 +93,24 @@ class Bert(NeuralLearner[BertSettings]):
         enough = epochs if settings.epochs or examples < 10 * _SMALL_DATA else 1.5
         encoder = settings.encoder or encoder_to_fine_tune(problem, context, enough, settings.max_pieces)
         files = require_encoder(encoder)
-        pooling = settings.pooling or ("mean" if files.made_for_sentences else "first")
+        depth, width = depth_and_width(files)
+        pooling = settings.pooling or _usual_pooling(files, width)
         # Given steps are a replay, which must draw from the same rows whatever the budget.
         if not settings.rows and not settings.steps:
-            size = EncoderSize(encoder, *depth_and_width(files))
+            size = EncoderSize(files.id, depth, width)
             settings = replace(
                 settings, rows=rows_worth_tokenising(problem, context, size, settings.max_pieces)
             )
-        return replace(settings, encoder=encoder, epochs=epochs, batch_size=batch_size, pooling=pooling)
+        return replace(settings, encoder=files.name, epochs=epochs, batch_size=batch_size, pooling=pooling)
 
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
         machine, files = Machine.of(context.hardware), fetch_encoder(self.settings.encoder or "")
         with machine.working():
             torch.manual_seed(problem.seed)
-            encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
-            require_exportable(encoder, files.name)
+            encoder, tokenizer = load_for_texts(
+                files, self.settings.pooling or "first", prompt=self.settings.prompt
+            )
+            require_exportable(encoder, files.id)
             settings = replace(
                 self.settings, encoder_rate=self.settings.encoder_rate or usual_encoder_rate(encoder.width)
             )
@@ -118,10 +122,10 @@ class Bert(NeuralLearner[BertSettings]):
             )
             if len(train) == problem.train.examples:
                 settings = replace(settings, rows=None)
-            tokenizer.warn_if_foreign(train, files.name)
+            tokenizer.warn_if_foreign(train, files.id)
             network = self._network(encoder, problem).to(machine.device)
 
-            size = EncoderSize(files.name, encoder.depth, encoder.width)
+            size = EncoderSize(files.id, encoder.depth, encoder.width)
             scoring = size.mean_scoring_seconds(train, machine.threads)
             checked = (
                 (validation + train)[: texts_to_check(problem, context, scoring)]
@@ -193,3 +197,9 @@ class Bert(NeuralLearner[BertSettings]):
         if not check.passed:
             write_graph(graph, path)
         return check, logits
+
+
+def _usual_pooling(files: EncoderFiles, width: int) -> Pooling:
+    if not files.made_for_sentences:
+        return "first"
+    return "mean" if SentencePooling(files, width).is_plain_mean else "own"

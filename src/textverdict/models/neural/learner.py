@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from textverdict.models.contract import Learner
-from textverdict.models.neural.encoder.network import require_encoder
+from textverdict.models.neural.encoder.network import Encoder, require_encoder
 from textverdict.models.neural.machine import Machine
 from textverdict.models.settings import Settings
 from textverdict.runtime.hardware import Hardware
@@ -13,9 +13,11 @@ S = TypeVar("S", bound=Settings)
 
 class NeuralLearner(Learner[S]):
     def check(self, hardware: Hardware) -> None:
-        Machine.of(hardware)
+        machine = Machine.of(hardware)
         if encoder := getattr(self.settings, "encoder", None):
-            require_encoder(encoder)
+            with machine.working():
+                # Only loading the weights shows whether they fit the architecture.
+                Encoder.load(require_encoder(encoder).folder)
 
     def device(self, hardware: Hardware) -> str:
         return Machine.of(hardware).device.type

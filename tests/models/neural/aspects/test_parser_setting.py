@@ -144,3 +144,14 @@ def test_a_damaged_cache_is_rebuilt(pipeline, cache, parsed, damage):
     damage(cache)
     assert parser.parse(SENTENCES) == parser.parse(SENTENCES) == expected
     assert parsed == SENTENCES * 2
+
+
+@pytest.mark.parametrize(("given", "word"), [({}, "Soup"), ({"parse_lowercased": "true"}, "soup")])
+def test_a_saved_model_parses_in_the_case_that_it_was_trained_with(
+    tiny_encoder, parsed, tmp_path, given, word
+):
+    data = toy.dataset("aspect")
+    spec = toy.quick_spec("asgcn", tiny_encoder, parser="none", epochs=1, **given)
+    tv.train(data, spec, test=data, validation=data, threads=1).model.save(tmp_path / "model")
+    tv.load(tmp_path / "model").predict([{"text": "Soup is awful", "aspects": ["Soup"]}])
+    assert parsed[-1] == (word, "is", "awful")

@@ -60,13 +60,13 @@ class AspectLearner(NeuralLearner[S]):
             chosen["parser"] = settings.parser or default_parser(problem.language)
             if chosen["parser"] != NO_PARSER:
                 require_pipeline(chosen["parser"])
-        if reads_an_encoder(settings) and not getattr(settings, "encoder", None):
+        if reads_an_encoder(settings):
             epochs = (
                 min(settings.epochs or 1, _EPOCHS_TO_TRAIN_WELL) if isinstance(settings, EncoderRecipe) else 0
             )
-            chosen["encoder"] = require_encoder(
-                encoder_to_fine_tune(problem, context, epochs, settings.max_length)
-            ).name
+            named = getattr(settings, "encoder", None)
+            encoder = named or encoder_to_fine_tune(problem, context, epochs, settings.max_length)
+            chosen["encoder"] = require_encoder(encoder).name
         return replace(settings, **chosen)
 
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
@@ -111,7 +111,7 @@ class AspectLearner(NeuralLearner[S]):
             "relations": list(relations),
         }
         logits = outcome.validation_logits if len(outcome.validation_logits) == len(validation) else None
-        training = replace(outcome.training, notes=notes)
+        training = replace(outcome.training, encoder=files.id if files else None, notes=notes)
         return ModelFiles(
             "aspect-network",
             config,
@@ -154,8 +154,8 @@ class AspectLearner(NeuralLearner[S]):
             "encoder_rate": settings.encoder_rate or usual_encoder_rate(encoder.width, self.base_encoder_rate)
         }
         inputs = AspectBatch(train + validation, tokenizer, None, torch.device("cpu")).pairs
-        tokenizer.warn_if_foreign(inputs, files.name)
-        size = EncoderSize(files.name, encoder.depth, encoder.width)
+        tokenizer.warn_if_foreign(inputs, files.id)
+        size = EncoderSize(files.id, encoder.depth, encoder.width)
         scoring = size.mean_scoring_seconds(inputs, machine.threads) + 0.003
         reserve = TimeReserve(size.saving_seconds / 4 + 2.5, scoring)
         with encoder.training_only(token for pair in inputs for token in pair.ids):

@@ -14,7 +14,12 @@ from textverdict.errors import InputError
 from textverdict.language.parses import NO_PARSER, Parser
 from textverdict.models.catalogue import learner_type
 from textverdict.models.neural.aspects.inputs import AspectBatch, AspectExample, NetworkParts, Preprocessor
-from textverdict.models.neural.aspects.settings import AspectRecipe, WithParser, WithWordVectors, reads_an_encoder
+from textverdict.models.neural.aspects.settings import (
+    AspectRecipe,
+    WithParser,
+    WithWordVectors,
+    reads_an_encoder,
+)
 from textverdict.models.neural.aspects.word_vectors import FROM_ENCODER, WordVectors, load_word_vectors
 from textverdict.models.neural.encoder.network import FOLDER, Encoder
 from textverdict.models.neural.machine import Machine

@@ -19,11 +19,13 @@ from textverdict.models.neural.encoder.attention import (
     attend_to_all,
 )
 from textverdict.models.neural.encoder.packed import PackedPass, UsedRows, can_pack, first_position
-from textverdict.runtime.hub import EncoderFiles, fetch_encoder
-from textverdict.runtime.tokens import EncoderTokenizer, Tokens
+from textverdict.models.neural.encoder.pooling import SentencePooling, own_prompt
+from textverdict.runtime.hub import SENTENCEPIECE_FILES, EncoderFiles, fetch_encoder
+from textverdict.runtime.tokens import TOKENIZER, EncoderTokenizer, Tokens
 
 # "mean" normalises the last layer's mean. "first" passes its first token through the pooler, if there is one.
-Pooling = Literal["mean", "first"]
+# "own" applies a sentence encoder's pooling modes and dense layers, and normalises the result.
+Pooling = Literal["mean", "first", "own"]
 FOLDER = "encoder"
 # oneDNN compiles a bfloat16 kernel for each new shape, so batches are filled up to a few sizes.
 _BFLOAT16_STEP = 64
@@ -55,22 +57,40 @@ class Encoder(nn.Module):
         self.reach: int = getattr(model.config, "max_position_embeddings", 512) - first_position(model.config)
         self._packed = PackedPass(model) if can_pack(model.config) else None
         self._has_segments = getattr(model.config, "type_vocab_size", 0) > 1
+        self.own_pooling: SentencePooling | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Encoder":
         with _reading(folder) as transformers:
-            model = transformers.AutoModel.from_pretrained(
+            model, report = transformers.AutoModel.from_pretrained(
                 folder,
                 dtype=torch.float32,
                 attn_implementation="eager",
                 local_files_only=True,
                 trust_remote_code=False,
+                ignore_mismatched_sizes=True,
+                output_loading_info=True,
             )
-        return cls(model).eval()
+            # transformers fills these at random. Many good encoders lack a pooler, which training supplies.
+            unfilled = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+            if unfilled := {name for name in unfilled if not name.startswith("pooler.")}:
+                raise ValueError(
+                    f"its weights do not fit {type(model).__name__}: {len(unfilled)} of "
+                    f"{len(model.state_dict())} tensors are missing or have another shape, "
+                    f"such as {min(unfilled)}"
+                )
+            return cls(model).eval()
+
+    @property
+    def vector_width(self) -> int:
+        """Return the width of a pooled vector, which dense layers may change."""
+        return self.own_pooling.width if self.own_pooling else self.width
 
     def save(self, folder: Path) -> None:
         """Save in the format of transformers, so that other tools can use the fine-tuned encoder."""
         self.model.save_pretrained(folder / FOLDER)
+        if self.own_pooling:
+            self.own_pooling.save(folder / FOLDER)
 
     def forward(
         self, texts: Sequence[Tokens], *, states_of: Collection[int] = (), attention_of: Collection[int] = ()
@@ -78,7 +98,11 @@ class Encoder(nn.Module):
         return self._encode(texts, states_of, attention_of, first_only=False)
 
     def pool(self, texts: Sequence[Tokens], pooling: Pooling) -> Tensor:
-        """Return one vector per text, in the shape (texts, width)."""
+        """Return one vector per text, in the shape (texts, vector width)."""
+        if pooling == "own" and (own := self.own_pooling):
+            encoded = self._encode(texts, (), (), first_only=own.modes == ["cls"])
+            states = torch.split(encoded.last, 1 if own.modes == ["cls"] else encoded.lengths)
+            return _rms_normalise(own(torch.stack([own.pool_text(text) for text in states])))
         encoded = self._encode(texts, (), (), first_only=pooling == "first")
         if pooling == "first":
             return self.pooler(encoded.last)
@@ -94,30 +118,36 @@ class Encoder(nn.Module):
 
     def pool_one(self, ids: Tensor, pooling: Pooling | Literal["none"]) -> Tensor:
         """Encode one text to (1, width) or (tokens, width), in operations that trace for any length."""
+        own = self.own_pooling if pooling == "own" else None
+        first_only = pooling == "first" or (own is not None and own.modes == ["cls"])
         if self._packed is None:
             states = self.model(input_ids=ids[None]).last_hidden_state[0]
         else:
             states = self._packed.embed(ids, torch.ones_like(ids).cumsum(0) - 1, ids[:1] * 0)
             for block in self._packed.blocks:
-                only = slice(1) if block is self._packed.blocks[-1] and pooling == "first" else None
+                only = slice(1) if block is self._packed.blocks[-1] and first_only else None
                 states = self._packed.block(block, states, attend_to_all, only=only)[0]
         if pooling == "none":
             return cast(Tensor, states)
+        if own:
+            return _rms_normalise(own(own.pool_text(states)[None]))
         return self.pooler(states[:1]) if pooling == "first" else _rms_normalise(states.mean(0, keepdim=True))
 
     def freeze(self, blocks: int) -> None:
         """Stop training the embeddings and the lowest `blocks` blocks."""
         if blocks > self.depth:
             raise InputError(f"freeze={blocks} is more than the encoder's {self.depth} layers.")
-        if blocks:
-            stack = next(
-                m for m in self.model.modules() if isinstance(m, nn.ModuleList) and len(m) == self.depth
+        if not blocks:
+            return
+        stacks = [m for m in self.model.modules() if isinstance(m, nn.ModuleList) and len(m) == self.depth]
+        if not stacks:
+            raise InputError(
+                f"freeze={blocks} needs layers with weights of their own, and the layers of "
+                f"{self.model.config.model_type} encoders share theirs. Leave freeze out."
             )
-            for module in (
-                getattr(self.model, "embeddings", self.model.get_input_embeddings()),
-                *stack[:blocks],
-            ):
-                module.requires_grad_(False)
+        embeddings = getattr(self.model, "embeddings", self.model.get_input_embeddings())
+        for module in (embeddings, *stacks[0][:blocks]):
+            module.requires_grad_(False)
 
     @contextmanager
     def training_only(self, ids: Iterable[int]) -> Iterator[None]:
@@ -230,8 +260,25 @@ def _read_config(files: EncoderFiles) -> Any:
         )
 
 
+def load_for_texts(
+    files: EncoderFiles, pooling: Pooling, *, prompt: bool
+) -> tuple[Encoder, EncoderTokenizer]:
+    """Load an encoder that turns whole texts into vectors, with its own pooling and prompt if asked for."""
+    encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
+    tokenizer.prompt = own_prompt(files) if prompt else ""
+    # A plain mean needs no layers, and `pool` has a faster path for it.
+    if pooling == "own" and not (own := SentencePooling(files, encoder.width)).is_plain_mean:
+        encoder.own_pooling = own
+    if pooling == "own" and tokenizer.prompt and not own.includes_prompt:
+        raise UnavailableError(
+            f"{files.id} leaves its prompt out of its pooling, which is not supported. Set prompt=false."
+        )
+    return encoder, tokenizer
+
+
 def load_tokenizer(files: EncoderFiles) -> EncoderTokenizer:
     with _reading(files.folder) as transformers:
+        _check_sentencepiece(files)
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             files.folder, local_files_only=True, trust_remote_code=False
         )
@@ -240,6 +287,23 @@ def load_tokenizer(files: EncoderFiles) -> EncoderTokenizer:
         return EncoderTokenizer(
             Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), tokenizer.unk_token_id
         )
+
+
+def _check_sentencepiece(files: EncoderFiles) -> None:
+    """Where transformers cannot read a SentencePiece vocabulary, it wrongly asks for tiktoken."""
+    paths = [path for name in SENTENCEPIECE_FILES if (path := files.folder / name).is_file()]
+    if not paths or (files.folder / TOKENIZER).is_file():
+        return
+    try:
+        import sentencepiece
+
+        sentencepiece.SentencePieceProcessor(model_proto=paths[0].read_bytes())
+    except ImportError:
+        raise UnavailableError(
+            f"{files.id} has a SentencePiece vocabulary. Run 'pip install sentencepiece' to read it."
+        ) from None
+    except RuntimeError as error:
+        raise ValueError(f"its vocabulary {paths[0].name} is damaged") from error
 
 
 @contextmanager
@@ -252,6 +316,8 @@ def _reading(folder: Path) -> Iterator[Any]:
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield transformers
+    except UnavailableError:
+        raise
     except (OSError, ValueError, KeyError, AttributeError, ImportError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UnavailableError(

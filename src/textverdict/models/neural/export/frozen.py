@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.models.contract import Context
-from textverdict.models.neural.encoder.network import Encoder, load_tokenizer
+from textverdict.models.neural.encoder.network import Pooling, load_for_texts
 from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
 from textverdict.models.neural.export.quantise import quantise
 from textverdict.models.neural.machine import Machine
@@ -37,26 +37,31 @@ _SAMPLES_FOR_INT8 = (
 
 
 class FrozenEncoder(nn.Module):
-    def __init__(self, name: str, machine: Machine) -> None:
+    def __init__(self, name: str, machine: Machine, pooling: Pooling = "own", prompt: bool = True) -> None:
         super().__init__()
-        self.files, self._machine = fetch_encoder(name), machine
+        self.files, self._machine, self._pooling = fetch_encoder(name), machine, pooling
         torch.manual_seed(0)  # A pooler that the files lack goes unused, but is saved.
-        self.encoder, self.tokenizer = Encoder.load(self.files.folder), load_tokenizer(self.files)
-        require_exportable(self.encoder, name)
+        self.encoder, self.tokenizer = load_for_texts(self.files, pooling, prompt=prompt)
+        require_exportable(self.encoder, self.files.id)
         self._scratch = tempfile.TemporaryDirectory(prefix="textverdict-", ignore_cleanup_errors=True)
         self._embedders: dict[bool, Embedder] = {}
 
     @classmethod
-    def shared(cls, name: str, context: Context) -> "FrozenEncoder":
+    def shared(
+        cls, name: str, context: Context, pooling: Pooling = "own", prompt: bool = True
+    ) -> "FrozenEncoder":
         """Return the run's one copy of this encoder, with the vectors that it has computed so far."""
-        return context.sharing(("frozen", name), lambda: cls(name, Machine.of(context.hardware)))
+        return context.sharing(
+            ("frozen", fetch_encoder(name).name, pooling, prompt),
+            lambda: cls(name, Machine.of(context.hardware), pooling, prompt),
+        )
 
     def forward(self, texts: Sequence[Tokens]) -> Tensor:
-        return self.to(self._machine.device).encoder.pool(texts, "mean")
+        return self.to(self._machine.device).encoder.pool(texts, self._pooling)
 
     @cached_property
     def graph(self) -> onnx.ModelProto:
-        return export_encoder(self.encoder, "mean")
+        return export_encoder(self.encoder, self._pooling)
 
     @cached_property
     def int8_file(self) -> Path:
@@ -67,7 +72,7 @@ class FrozenEncoder(nn.Module):
 
     def embedder(self, *, int8: bool) -> Embedder:
         if int8 not in self._embedders:
-            width = self.encoder.width
+            width = self.encoder.vector_width
             self._embedders[int8] = (
                 Embedder.from_onnx(self.int8_file, self.tokenizer, self._machine.threads)
                 if int8

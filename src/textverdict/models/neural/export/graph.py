@@ -25,7 +25,7 @@ class _OneText(nn.Module):
         self.encoder, self.pooling = encoder, pooling
 
     def forward(self, ids: Tensor) -> Tensor:
-        shape = (-1, self.encoder.width) if self.pooling == "none" else (self.encoder.width,)
+        shape = (-1, self.encoder.width) if self.pooling == "none" else (self.encoder.vector_width,)
         return self.encoder.pool_one(ids, self.pooling).reshape(shape)
 
 

@@ -90,6 +90,7 @@ def finish_folder(
     head.save(folder)
     training = replace(
         training,
+        encoder=files.id,
         precision="int8" if check.passed else "float32",
         int8_check=check.figures,
         notes=(check.note,) if check.note else None,
