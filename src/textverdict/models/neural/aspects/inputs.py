@@ -188,7 +188,7 @@ class AspectBatch:
         return [self.tokenizer.single(list(chain(*e.tokens[e.start : e.end]))) for e in self.examples]
 
     @cached_property
-    def token_places(self) -> Tensor:
+    def token_positions(self) -> Tensor:
         """Return the positions of the sentence's tokens in the input, in the shape (batch, tokens)."""
         opening = len(self.tokenizer.opening)
         return self.padded(torch.arange(len(example)) + opening for example in self.examples)

@@ -46,7 +46,7 @@ class PlainAdam(AspectRecipe):
 
 
 @dataclass(frozen=True)
-class RecipeG(PlainAdam):
+class GloveRecipe(PlainAdam):
     """This is ABSA-PyTorch's recipe for networks on GloVe vectors."""
 
     epochs: int | None = 20
@@ -57,7 +57,7 @@ class RecipeG(PlainAdam):
 
 
 @dataclass(frozen=True)
-class RecipeB(RecipeG, EncoderRecipe):
+class BertRecipe(GloveRecipe, EncoderRecipe):
     """This is ABSA-PyTorch's recipe for networks on BERT."""
 
     batch_size: int | None = 16

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
 from textverdict.models.neural.aspects.layers import ProjectedAttention, initialise, masked_mean, weighted_sum
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import RecipeB
+from textverdict.models.neural.aspects.settings import BertRecipe
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 from textverdict.runtime.tokens import Tokens
@@ -27,7 +27,7 @@ _HEADS = 8
 
 
 @dataclass(frozen=True)
-class AenBertSettings(RecipeB):
+class AenBertSettings(BertRecipe):
     units: int = setting(300, "width of the attention and feed-forward layers", low=1)
     dropout: float = setting(0.1, "after the encoder and each layer", low=0, high=0.95)
     label_smoothing: float = setting(0.0, "share of a target spread over all labels", low=0, high=1)

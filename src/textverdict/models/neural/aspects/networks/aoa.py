@@ -21,12 +21,12 @@ from textverdict.models.neural.aspects.layers import (
     weighted_sum,
 )
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
+from textverdict.models.neural.aspects.settings import GloveRecipe, WithWordVectors
 from textverdict.models.settings import setting
 
 
 @dataclass(frozen=True)
-class AoaSettings(RecipeG, WithWordVectors):
+class AoaSettings(GloveRecipe, WithWordVectors):
     units: int = setting(300, "of each BiLSTM, per direction", low=1)
 
 

@@ -13,13 +13,13 @@ from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
 from textverdict.models.neural.aspects.layers import initialise
 from textverdict.models.neural.aspects.learner import AspectLearner
 from textverdict.models.neural.aspects.networks.asgcn import AsgcnHead
-from textverdict.models.neural.aspects.settings import RecipeB, WithParser
+from textverdict.models.neural.aspects.settings import BertRecipe, WithParser
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 
 
 @dataclass(frozen=True)
-class AsgcnBertSettings(RecipeB, WithParser):
+class AsgcnBertSettings(BertRecipe, WithParser):
     weight_decay: float = 1e-5
     dropout: float = setting(0.1, "on the encoder's last layer", low=0, high=0.95)
 

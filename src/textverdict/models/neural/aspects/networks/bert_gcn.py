@@ -14,13 +14,13 @@ from torch import Tensor, nn
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
 from textverdict.models.neural.aspects.layers import GraphConvolution, initialise, masked_mean
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import RecipeB, WithParser
+from textverdict.models.neural.aspects.settings import BertRecipe, WithParser
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 
 
 @dataclass(frozen=True)
-class BertGcnSettings(RecipeB, WithParser):
+class BertGcnSettings(BertRecipe, WithParser):
     weight_decay: float = 1e-5
     graph_layers: int = setting(2, "convolutions", low=1, search=[1, 2, 3])
     dropout: float = setting(0.1, "on the encoder's last layer", low=0, high=0.95)
@@ -50,7 +50,7 @@ class BertGcnNetwork(nn.Module):
         initialise(self.convolutions, self.classify)
 
     def forward(self, batch: AspectBatch) -> Tensor:
-        states, graph = self.dropout(self.encoder(batch.pairs).at(batch.token_places)), token_graph(batch)
+        states, graph = self.dropout(self.encoder(batch.pairs).at(batch.token_positions)), token_graph(batch)
         for convolution in self.convolutions:
             states = convolution(states, graph)
         logits: Tensor = self.classify(masked_mean(states, batch.is_aspect_token))

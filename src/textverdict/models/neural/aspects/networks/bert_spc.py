@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
 from textverdict.models.neural.aspects.layers import initialise
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import RecipeB
+from textverdict.models.neural.aspects.settings import BertRecipe
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.settings import setting
 
 
 @dataclass(frozen=True)
-class BertSpcSettings(RecipeB):
+class BertSpcSettings(BertRecipe):
     dropout: float = setting(0.1, "on the pooled vector", low=0, high=0.95)
 
 

@@ -81,7 +81,7 @@ class DgedtBertNetwork(nn.Module):
         initialise(self.read, self.blocks, self.convolve, self.affinity, self.classify)
 
     def forward(self, batch: AspectBatch) -> Tensor:
-        tokens = self.encoder(batch.sentences).at(batch.token_places)
+        tokens = self.encoder(batch.sentences).at(batch.token_positions)
         words = self.read(self.dropout(batch.word_tokens.to(tokens.dtype) @ tokens), batch.lengths)
         forwards, backwards = words.chunk(2, dim=2)
         finals = [last_states(forwards, batch.lengths), backwards[:, 0]]

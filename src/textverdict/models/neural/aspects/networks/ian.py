@@ -20,12 +20,12 @@ from textverdict.models.neural.aspects.layers import (
     masked_mean,
 )
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
+from textverdict.models.neural.aspects.settings import GloveRecipe, WithWordVectors
 from textverdict.models.settings import setting
 
 
 @dataclass(frozen=True)
-class IanSettings(RecipeG, WithWordVectors):
+class IanSettings(GloveRecipe, WithWordVectors):
     units: int = setting(300, "of each LSTM", low=1)
 
 

@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
 from textverdict.models.neural.aspects.layers import Recurrent, initialise, last_states
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
+from textverdict.models.neural.aspects.settings import GloveRecipe, WithWordVectors
 from textverdict.models.settings import setting
 
 
 @dataclass(frozen=True)
-class LstmSettings(RecipeG, WithWordVectors):
+class LstmSettings(GloveRecipe, WithWordVectors):
     units: int = setting(300, "of the LSTM", low=1)
 
 

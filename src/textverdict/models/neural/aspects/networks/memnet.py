@@ -16,12 +16,12 @@ from torch import Tensor, nn
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts
 from textverdict.models.neural.aspects.layers import ProjectedAttention, initialise, masked_mean
 from textverdict.models.neural.aspects.learner import AspectLearner
-from textverdict.models.neural.aspects.settings import RecipeG, WithWordVectors
+from textverdict.models.neural.aspects.settings import GloveRecipe, WithWordVectors
 from textverdict.models.settings import setting
 
 
 @dataclass(frozen=True)
-class MemNetSettings(RecipeG, WithWordVectors):
+class MemNetSettings(GloveRecipe, WithWordVectors):
     hops: int = setting(3, "how often the memory is read", low=1, search=[1, 3, 5, 7])
 
 

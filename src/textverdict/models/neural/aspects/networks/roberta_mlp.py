@@ -47,7 +47,7 @@ class RobertaMlpNetwork(nn.Module):
         )
 
     def forward(self, batch: AspectBatch) -> Tensor:
-        tokens = self.dropout(self.encoder(batch.sentences).at(batch.token_places))
+        tokens = self.dropout(self.encoder(batch.sentences).at(batch.token_positions))
         aspect = tokens.masked_fill(~batch.is_aspect_token[:, :, None], -torch.inf).amax(1)
         logits: Tensor = self.classify(aspect)
         return logits
