@@ -5,6 +5,10 @@ import re
 
 # Libraries in Rust and C++ report a full disk in errors of their own, with the system's words or number.
 _NO_ROOM = re.compile(r"no space left|not enough space|disk quota|disk is full", re.IGNORECASE)
+# torch and ONNX Runtime report a failed allocation in errors of their own too.
+_NO_MEMORY = re.compile(
+    r"DefaultCPUAllocator|can't allocate memory|CUDA.*out of memory|Failed to allocate memory|bad_alloc"
+)
 
 
 class InputError(ValueError):
@@ -21,6 +25,10 @@ class TooCostlyError(InputError):
     def __init__(self, message: str, seconds_short: float | None = None) -> None:
         super().__init__(message)
         self.seconds_short = seconds_short
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
 def is_full_disk(error: BaseException | None) -> bool:

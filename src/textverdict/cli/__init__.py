@@ -8,13 +8,17 @@ from typing import Annotated
 import typer
 
 from textverdict.cli import demo, describing, opinions, training, using
-from textverdict.errors import InputError, is_full_disk
+from textverdict.errors import InputError, is_full_disk, is_out_of_memory
 from textverdict.language.printable import printable
 from textverdict.version import __version__
 
 _FULL_DISK = (
     "The disk is full: that of the output, the caches or the temporary folder. "
     "Earlier results are untouched. Free some space, and run the same command again."
+)
+_NO_MEMORY = (
+    "There is not enough memory. Earlier results are untouched. Close other programs, or choose a smaller "
+    "encoder or batch size. If it is a GPU's memory that ran out, --device cpu may work."
 )
 
 app = typer.Typer(
@@ -54,7 +58,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="textverdict")
+        # On Windows, Typer would otherwise expand $NAME, %NAME% and * in every argument, texts included.
+        app(prog_name="textverdict", windows_expand_args=False)
     except InputError as error:
         _fail(str(error), 2)
     except BrokenPipeError:
@@ -64,6 +69,8 @@ def main() -> None:
     except Exception as error:
         if is_full_disk(error):
             _fail(_FULL_DISK, 1)
+        if is_out_of_memory(error):
+            _fail(_NO_MEMORY, 1)
         if not isinstance(error, OSError):
             raise
         _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 1)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
 
 from textverdict.data.dataset import Item
 from textverdict.errors import UnavailableError
@@ -38,7 +39,10 @@ class TreeScorer:
     def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
         self._features, self._config, self._threads = Features.load(folder, config), config, hardware.threads
         texts = (trees_file(folder, index).read_text(encoding="ascii") for index in range(config["forests"]))
-        self._forests = [import_lightgbm().Booster(model_str=text) for text in texts]
+        lightgbm = import_lightgbm()
+        # LightGBM parses trees in parallel, and takes no thread count for that.
+        with threadpool_limits(safe_threads(self._threads), "openmp"):
+            self._forests = [lightgbm.Booster(model_str=text) for text in texts]
 
     def score(self, items: Sequence[Item]) -> Output:
         rows = csr_matrix(self._features.rows(items)[:, self._config["used"]])

@@ -1,5 +1,8 @@
 """A `Machine` holds the device, number format and thread count that torch uses here."""
 
+import gc
+import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,8 +11,10 @@ from time import perf_counter
 
 import torch
 
-from textverdict.errors import InputError
+from textverdict.errors import InputError, is_out_of_memory
 from textverdict.runtime.hardware import Hardware, available_memory
+
+_warn_once = cache(logging.getLogger(__name__).warning)
 
 
 @dataclass(frozen=True)
@@ -20,30 +25,36 @@ class Machine:
 
     @classmethod
     def of(cls, hardware: Hardware) -> "Machine":
-        has_gpu = torch.cuda.is_available()
-        device = torch.device(
-            ("cuda" if has_gpu else "cpu") if hardware.device == "auto" else hardware.device
-        )
-        if device.type == "cpu":
-            return cls(device, _cpu_has_bfloat16(), hardware.threads)
-        if not has_gpu or (device.index or 0) >= torch.cuda.device_count():
-            raise InputError(f"--device {hardware.device}: torch finds no such GPU. Use --device cpu.")
+        if not (gpus := gpus_for(hardware)):
+            return cls(torch.device("cpu"), _cpu_has_bfloat16(), hardware.threads)
+        device = torch.device(gpus[0])
         return cls(device, torch.cuda.get_device_capability(device)[0] >= 8, hardware.threads)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     def free_memory(self) -> int:
-        return torch.cuda.mem_get_info(self.device)[0] if self.device.type == "cuda" else available_memory()
+        if self.device.type != "cuda":
+            return available_memory()
+        # The driver counts torch's cache as used, but torch can use it again.
+        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        return torch.cuda.mem_get_info(self.device)[0] + cached
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Apply the thread count, and restore the caller's count and random state afterwards."""
+        """Apply the thread count, and restore the caller's count and random state afterwards.
+
+        If torch runs out of memory in the block, on any device, that becomes Python's own `MemoryError`.
+        """
         threads = torch.get_num_threads()
         torch.set_num_threads(self.threads)
         try:
             with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
                 yield
+        except RuntimeError as error:
+            if isinstance(error, torch.OutOfMemoryError) or is_out_of_memory(error):
+                raise MemoryError(f"torch ran out of memory on {self.device}") from error
+            raise
         finally:
             torch.set_num_threads(threads)
 
@@ -58,6 +69,47 @@ class Machine:
                 (left @ right)[0, 0].item()
                 seconds.append(perf_counter() - started)
         return 2 * left.numel() * right.shape[1] / sorted(seconds)[1]
+
+
+def gpus_for(hardware: Hardware) -> list[str]:
+    """List the GPUs that `hardware` allows and torch can run on. With none, `auto` means the CPU."""
+    if hardware.device == "cpu":
+        return []
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    named = torch.device(hardware.device).index if hardware.device != "auto" else None
+    present = [index for index in range(count) if named in (None, index)]
+    if usable := [f"cuda:{index}" for index in present if _has_kernels(index)]:
+        return usable
+    problem = "torch finds no such GPU"
+    if present:
+        problem = f"the installed torch has no kernels for the {torch.cuda.get_device_name(present[0])}"
+    advice = "Install a build of torch that supports it" if present else "Use --device cpu"
+    if hardware.device != "auto":
+        raise InputError(f"--device {hardware.device}: {problem}. {advice}.")
+    if present:
+        _warn_once(f"The CPU is used, because {problem}. {advice}.")
+    return []
+
+
+def release_gpu_memory() -> None:
+    """Give torch's cached GPU memory back, so that another process can use it."""
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def _has_kernels(index: int) -> bool:
+    """Check a GPU against the architectures that torch was compiled for, such as sm_86 or compute_90.
+
+    Binary code (sm) runs on later GPUs of the same major version, and PTX (compute) on every later GPU.
+    """
+    major, minor = torch.cuda.get_device_capability(index)
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # A build for AMD's GPUs lists neither kind.
+    return not builds or any(
+        (int(built_major), int(built_minor)) <= (major, minor)
+        and (kind == "compute" or int(built_major) == major)
+        for kind, built_major, built_minor in builds
+    )
 
 
 def _cpu_has_bfloat16() -> bool:
