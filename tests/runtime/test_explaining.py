@@ -59,6 +59,20 @@ def test_the_opinion_word_comes_first(tiny_encoder, name, fillers):
     assert (telling.weight > 0) == (prediction.label == "bad")
 
 
+def test_a_word_is_listed_once_and_punctuation_never():
+    texts = ["awful !!! 😡 , $", "lovely ... 😍"] * 4
+    model = tv.TextClassifier("logistic").fit(texts, ["bad", "good"] * 4).model_
+    text = "Awful, awful !!! $ 😡"
+    (prediction,) = model.predict([text], explain=True)
+    listed = {word.word.lower(): word for word in prediction.explanation}
+    assert (len(prediction.explanation), set(listed)) == (2, {"awful", "😡"})
+    spans, weights = word_weights(scorer_of(model), manifest_of(model).calibration, Item(text), 0)
+    both = [
+        weight for span, weight in zip(spans, weights, strict=True) if text[slice(*span)].lower() == "awful"
+    ]
+    assert listed["awful"].weight == pytest.approx(sum(both), abs=1e-4)
+
+
 def test_each_aspect_is_explained_by_its_own_words(span_model):
     (prediction,) = tv.load(span_model).predict(
         ["the screen is superb but the battery is awful"], explain=True

@@ -94,6 +94,18 @@ def test_a_bad_request_gets_one_message(model, body, status, message):
     assert (answer.status_code, message in answer.json()["detail"]) == (status, True), answer.text
 
 
+def test_half_an_emoji_a_byte_order_mark_and_head_are_answered(model):
+    body = rb'{"inputs": [{"text": "\ud83d the bed is poor", "aspects": ["bed"]}, "\ude00"]}'
+
+    async def ask(client):
+        return await client.post("/predict", content=b"\xef\xbb\xbf" + body), await client.head("/health")
+
+    answer, health = talk(create_app(model), ask)
+    first, _ = answer.json()["predictions"]
+    assert [(aspect["term"], aspect["start"]) for aspect in first["aspects"]] == [("bed", 6)]
+    assert (health.status_code, health.content) == (200, b"")
+
+
 def test_a_token_guards_all_but_health_and_the_page(model):
     async def statuses(client):
         return [

@@ -1,5 +1,7 @@
 """A command gets its arguments and flags from the options of its Python function."""
 
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import Parameter, Signature, signature
@@ -9,6 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 from typer import Argument, Option
 
 from textverdict.cli.feedback import feedback, print_json
+from textverdict.errors import InputError
 from textverdict.options.flags import Flag, choices_of, flags_of
 
 T = TypeVar("T")
@@ -51,7 +54,9 @@ def command(
 
     def decorate(body: Callable[[Invocation], None]) -> Callable[..., None]:
         def run(*, json: bool = False, quiet: bool, **given: Any) -> None:
-            body(Invocation({name: flags[name][0].value_for(given[name]) for name in given}, json, quiet))
+            body(
+                Invocation({name: _keyword(name, flags[name][0], given[name]) for name in given}, json, quiet)
+            )
 
         run.__name__, run.__doc__ = body.__name__, (function.__doc__ or "").partition("\n")[0]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -61,10 +66,37 @@ def command(
     return decorate
 
 
+def _keyword(name: str, flag: Flag, given: Any) -> Any:
+    if given and _refuses_repeats(flag):
+        if len(set(given)) > 1:
+            raise InputError(
+                f"{_spelt(name, flag)} is given more than once ({', '.join(given)}), and takes one value. "
+                + ("Join several 0/1 columns with commas." if name == "label_column" else "Choose one.")
+            )
+        given = given[0]
+    # Windows shells leave ~ for the program to expand.
+    if (
+        sys.platform == "win32"
+        and flag.metavar in ("DATA", "FILE", "FOLDER", "MODEL")
+        and isinstance(given, str)
+    ):
+        given = os.path.expanduser(given)  # noqa: PTH111 (a Path would respell dataset:NAME and the like)
+    return flag.value_for(given)
+
+
+def _refuses_repeats(flag: Flag) -> bool:
+    """Someone who repeats a column or data flag means both values, so the last must not silently win."""
+    return flag.metavar in ("COLUMN", "DATA") and not flag.many and not flag.argument
+
+
+def _spelt(name: str, flag: Flag) -> str:
+    return f"--{flag.name or name.replace('_', '-')}"
+
+
 def _parameter(declared: Parameter, flag: Flag, kind: Any) -> Parameter:
     kinds = set(get_args(kind) or [kind])
     typed: Any = next((plain for plain in (str, bool, int, float) if plain in kinds), str)
-    if flag.many:
+    if flag.many or _refuses_repeats(flag):
         typed = list[str]
     elif choices := choices_of(kind):
         typed = Literal[choices]
@@ -72,7 +104,7 @@ def _parameter(declared: Parameter, flag: Flag, kind: Any) -> Parameter:
     shown = (
         Argument(metavar=flag.metavar, help=flag.help)
         if flag.argument
-        else Option(f"--{flag.name or declared.name.replace('_', '-')}", metavar=flag.metavar, help=flag.help)
+        else Option(_spelt(declared.name, flag), metavar=flag.metavar, help=flag.help)
     )
     annotation: Any = Annotated[typed | None if default is None else typed, shown]
     return Parameter(declared.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -9,14 +9,24 @@ from textverdict.cli.binding import Invocation, command
 from textverdict.language.printable import printable
 
 if TYPE_CHECKING:
+    from textverdict.evaluation.scores import Scores
     from textverdict.runtime.streaming import Labelled
 
 
 @command(api.evaluate)
 def evaluate(call: Invocation) -> None:
+    from textverdict.report.confusions import commonest_confusions
     from textverdict.report.terminal import Printer
 
-    call.show(call.run(api.evaluate), Printer().scores)
+    def show(scores: "Scores") -> None:
+        printer = Printer()
+        printer.scores(scores)
+        if confusions := commonest_confusions(scores.confusion):
+            printer.line()
+            printer.line("The commonest confusions:", "bold")
+            printer.table(confusions, left=2)
+
+    call.show(call.run(api.evaluate), show)
 
 
 @command(api.predict)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, cast
 
 Task = Literal["text", "multilabel", "aspect"]
@@ -36,6 +36,20 @@ class Item:
 
     text: str
     aspects: tuple[Aspect, ...] | None = None
+
+
+class LabelSet(tuple[str, ...]):
+    """These are the labels of one multilabel row.
+
+    scikit-learn's cross-validation refuses targets that are plain tuples, but passes array-like ones on.
+    """
+
+    __slots__ = ()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        import numpy as np
+
+        return np.array(tuple(self), dtype=dtype)
 
 
 # One per task: a label, a set of labels, or the text's aspects.
@@ -92,6 +106,11 @@ class Dataset:
     test: "Dataset | None" = None
     # Each row's opinions, for aspect data that marks them.
     opinions: Sequence[tuple[Opinion, ...]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.task == "multilabel" and any(type(row) is tuple for row in self.targets):
+            # Equal sets share one object, which saves memory.
+            object.__setattr__(self, "targets", list(map(cache(LabelSet), map(tuple, self.targets))))
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -1,6 +1,8 @@
 """This module scores a saved model on labelled data."""
 
+import logging
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -9,18 +11,33 @@ from textverdict.data.dataset import Aspect
 from textverdict.data.examples import example_rows
 from textverdict.data.loading import as_dataset
 from textverdict.data.readers import align_labels
+from textverdict.data.writers import Writer, open_writer
 from textverdict.errors import InputError
 from textverdict.evaluation.extraction import with_extraction
 from textverdict.evaluation.scores import Answers, Scores, acceptance, score
+from textverdict.experiment.mistakes import mistake_columns, mistake_rows
 from textverdict.experiment.reading import announce, reading_warnings
 from textverdict.options.using import EvaluateOptions
-from textverdict.runtime.model import Model, manifest_of, probabilities, was_trained_on
+from textverdict.runtime.model import Model, files_of, manifest_of, probabilities, was_trained_on
+from textverdict.storage.guard import protect_inputs
 
 _BATCH_ROWS = 256
+
+log = logging.getLogger(__name__)
 
 
 def run_evaluation(model: Model, options: EvaluateOptions) -> Scores:
     """Score the model on the data, or on its test split if it comes with one."""
+    if not options.out:
+        return _evaluate(model, options, None)
+    protect_inputs(options.out, [options.data, *files_of(model)])
+    with open_writer(Path(options.out), mistake_columns(model.task), overwrite=options.overwrite) as writer:
+        scores = _evaluate(model, options, writer)
+    log.info(f"Wrote {scores.examples:,} examples to {options.out}, with the confident mistakes first.")
+    return scores
+
+
+def _evaluate(model: Model, options: EvaluateOptions, writer: Writer | None) -> Scores:
     manifest, reading = manifest_of(model), options.reading
     data = as_dataset(
         options.data, replace(reading, task=reading.task or model.task, remembered=manifest.columns)
@@ -50,6 +67,8 @@ def run_evaluation(model: Model, options: EvaluateOptions) -> Scores:
         report(min((start + _BATCH_ROWS) / len(items), 1.0))
     predicted, calibration = np.concatenate(parts), manifest.calibration
     answers = Answers.blank(data, model.labels).answered(calibration.decide(predicted))
+    if writer:
+        writer.write(mistake_rows(data, answers, predicted, calibration))
     scores = score(answers, seen[example_rows(data)])
     if model.task == "aspect":
         scores = with_extraction(scores, [(data, extracted)])

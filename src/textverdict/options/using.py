@@ -35,6 +35,11 @@ class ModelOptions(Options):
 @dataclass(frozen=True)
 class EvaluateOptions(ModelOptions, ReadingOptions):
     data: shared.Data
+    _: KW_ONLY
+    out: Annotated[
+        PathLike | None, Flag("List every example in a table, confident mistakes first.", "FILE")
+    ] = None
+    overwrite: shared.Overwrite = False
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import Any
 
 import jinja2
 
+from textverdict.evaluation.confidence import confidence_percent
 from textverdict.language.words import Span
 from textverdict.report.cells import percent, signed
 from textverdict.report.parse_drawing import draw_stages
@@ -56,6 +57,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "percent": percent,
+        "confidence": partial(confidence_percent, digits=1),
         "thousands": "{:,}".format,
         "signed": lambda net: signed(net).replace("-", "−"),
         # A Windows path splits at both kinds of slash.

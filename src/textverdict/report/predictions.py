@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from textverdict.errors import InputError
+from textverdict.evaluation.confidence import confidence_percent, rounded_confidence
 from textverdict.options.using import PredictOptions
 from textverdict.runtime.model import Model, files_of, manifest_of
 from textverdict.runtime.prediction import AspectPrediction, Prediction
@@ -52,6 +53,7 @@ def _write_table(
     For aspects each input row is written once per aspect. A `submission` has just an id and the label.
     """
     from textverdict.data.writers import open_writer
+    from textverdict.data.writers.cells import distinct_names
 
     added = [
         *(("predicted_aspect", "predicted_start", "predicted_end") if model.task == "aspect" else ()),
@@ -66,6 +68,13 @@ def _write_table(
     if submission := options.submission:
         columns, kept = _submission(
             submission, stream.columns, len(stream.columns) + added.index("predicted_label")
+        )
+    elif repeated := [name for name in added if name in stream.columns]:
+        renamed = dict(zip(added, distinct_names(columns)[len(stream.columns) :], strict=True))
+        columns = [*stream.columns, *renamed.values()]
+        log.warning(
+            f"The input already has {', '.join(repeated)}, so the new values are in "
+            f"{', '.join(renamed[name] for name in repeated)}."
         )
     with open_writer(path, columns, overwrite=options.overwrite, for_spreadsheets=not submission) as writer:
         for batch in stream.batches:
@@ -106,7 +115,11 @@ def _write_page(model: Model, stream: Stream, path: Path, options: PredictOption
 
 def _details(rated: Prediction | AspectPrediction) -> str:
     words = words_in_favour(rated)
-    parts = f"{rated.confidence:.0%}", "not accepted" * (rated.accepted is False), words and f"for {words}"
+    parts = (
+        confidence_percent(rated.confidence or 0.0),
+        "not accepted" * (rated.accepted is False),
+        words and f"for {words}",
+    )
     return ", ".join(filter(None, parts))
 
 
@@ -116,7 +129,7 @@ def _cells(prediction: Prediction) -> Iterator[dict[str, object]]:
     for rated in every:
         cells: dict[str, object] = {
             "predicted_label": rated.label if prediction.labels is None else "; ".join(prediction.labels),
-            "confidence": None if rated.confidence is None else round(rated.confidence, 4),
+            "confidence": None if rated.confidence is None else rounded_confidence(rated.confidence),
             "accepted": rated.accepted,
             "explanation": (rated.explanation and words_in_favour(rated)) or None,
         }

@@ -1,8 +1,11 @@
 """An explanation weighs each word of a text: exactly for a linear model, and by occlusion for the rest."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from string import punctuation
 
 import numpy as np
 
@@ -41,14 +44,22 @@ def explained(scorer: Scorer, calibration: Calibration, text: str, prediction: P
 
 
 def explain(scorer: Scorer, calibration: Calibration, item: Item, label: int) -> tuple[WordWeight, ...]:
-    """Return the strongest words, ordered from most in favour of `label` to most against it."""
-    words, weights = word_weights(scorer, calibration, item, label)
-    strongest = np.argsort(-np.abs(weights), kind="stable")[:_WORDS_SHOWN].tolist()
-    return tuple(
-        WordWeight(item.text[slice(*words[n])], words[n][0], words[n][1], round(float(weights[n]), 4))
-        for n in sorted(strongest, key=lambda n: -weights[n])
-        if round(weights[n], 4)
-    )
+    """Return the strongest words, ordered from most in favour of `label` to most against it.
+
+    A repeated word is listed once, at its strongest occurrence, with the sum of its weights. Punctuation is
+    left out.
+    """
+    spans, weights = word_weights(scorer, calibration, item, label)
+    by_word: dict[str, dict[Span, float]] = defaultdict(dict)
+    for span, weight in zip(spans, weights.tolist(), strict=True):
+        by_word[item.text[slice(*span)].casefold()][span] = weight
+    words = []
+    for word, found in by_word.items():
+        if (total := round(sum(found.values()), 4)) and not _is_punctuation(word):
+            start, end = (max if total > 0 else min)(found, key=found.__getitem__)
+            words.append(WordWeight(item.text[start:end], start, end, total))
+    strongest = sorted(words, key=lambda word: -abs(word.weight))[:_WORDS_SHOWN]
+    return tuple(sorted(strongest, key=lambda word: -word.weight))
 
 
 def word_weights(
@@ -68,6 +79,11 @@ def word_weights(
         0 if calibration.multilabel else (columns.sum(axis=1) - columns[:, label]) / (columns.shape[1] - 1)
     )
     return words, calibration.scale * word_shares(scorer.features, columns[:, label] - others, item, words)
+
+
+def _is_punctuation(word: str) -> bool:
+    """Check for a word that is only punctuation. An emoji is not, since it carries meaning by itself."""
+    return all(sign in punctuation or unicodedata.category(sign).startswith("P") for sign in word)
 
 
 def _likeliest(prediction: Prediction | AspectPrediction) -> int:

@@ -18,11 +18,11 @@ from safetensors.numpy import load_file
 from textverdict.arrays import Flags, Floats
 from textverdict.data.dataset import Aspect, Item, Task
 from textverdict.data.examples import text_hashes
-from textverdict.data.readers import parse_item
 from textverdict.errors import InputError
 from textverdict.evaluation.scores import Scores
 from textverdict.lazy import import_member
 from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.inputs import as_items
 from textverdict.runtime.opinion_predictions import opinion_predictions
 from textverdict.runtime.prediction import AspectPrediction, Prediction
 from textverdict.runtime.ready import PREFIX, ready_folder
@@ -66,6 +66,8 @@ _PROBE_ITEMS = (
     Item("Service was slow and nobody said sorry.", (Aspect(0, 7),)),
 )
 _DRIFT_TO_WARN = 0.02
+# Floating point rounds a large lead up to exactly 1, which would claim certainty.
+_MOST_PROBABLE = 1 - 1e-9
 _SCORING_BATCH, _EXTRACTION_BATCH = 4096, 256
 
 log = logging.getLogger(__name__)
@@ -98,17 +100,17 @@ class Model:
     def predict(self, inputs: Iterable[Any], *, explain: bool = False) -> list[Prediction]:
         """Return one prediction for each input, in order.
 
-        An input is a text or `{"text": ..., "aspects": [...]}`. An aspect model extracts the aspects of an
-        input that names none. `explain` adds the words that mattered most.
+        An input is a text, `{"text": ..., "aspects": [...]}`, or a record with the columns that the model was
+        trained from. `inputs` may also be a pandas or Polars frame with those columns. An aspect model
+        extracts the aspects of an input that names none. `explain` adds the words that mattered most.
 
         >>> from textverdict import TextClassifier
         >>> model = TextClassifier().fit(["good soup", "bad soup"], ["good", "bad"]).model_
         >>> [prediction.label for prediction in model.predict(["so good", "so bad", None])]
         ['good', 'bad', None]
         """
-        if isinstance(inputs, str | dict):
-            raise InputError("predict takes a list of inputs. Put the single one in a list: predict([text]).")
-        items = [self._as_item(value) for value in inputs]
+        given = as_items(inputs, self.task, self._manifest.columns)
+        items = [item if item.text and not item.text.isspace() else None for item in given]
         asked = [item for item in items if item is not None]
         predictions = (
             self._rate_aspects(asked) if self.task == "aspect" else self._predictions(run(self, asked))
@@ -175,15 +177,6 @@ class Model:
             )
         return import_member(member, f"Running {self._manifest.name}")(folder, config, self._hardware)
 
-    def _as_item(self, value: Any) -> Item | None:
-        """Turn one input into an item, or into None if it has no text."""
-        if value is None or (isinstance(value, float) and np.isnan(value)):
-            return None
-        item = value if isinstance(value, Item) else parse_item(value)
-        if not item.text or item.text.isspace():
-            return None
-        return item if self.task == "aspect" or item.aspects is None else Item(item.text)
-
     def _rate_aspects(self, items: Sequence[Item]) -> list[Prediction]:
         given = iter(self._predictions(run(self, [item for item in items if item.aspects])))
         found = self._extract_and_rate([item.text for item in items if item.aspects is None])
@@ -218,8 +211,8 @@ class Model:
                 confidence=confidence, probabilities=dict(zip(labels, row, strict=True)), truncated=truncated
             )
             for confidence, row, truncated in zip(
-                calibration.confidence(probabilities).tolist(),
-                probabilities.tolist(),
+                np.minimum(calibration.confidence(probabilities), _MOST_PROBABLE).tolist(),
+                np.minimum(probabilities, _MOST_PROBABLE).tolist(),
                 output.truncated.tolist(),
                 strict=True,
             )
@@ -302,6 +295,11 @@ def _prepared(model: Model, parser: str | None, path: object) -> Model:
     if parser and not model._manifest.config.get("parser"):
         raise InputError(f"{path} uses no parser. Leave out --parser.")
     model._parser = parser
+    if model._hardware.device.startswith("cuda") and not runs_on_torch(model):
+        log.warning(
+            f"--device {model._hardware.device} has no effect: "
+            f"a saved {model._manifest.name} model runs on the CPU."
+        )
     drift = float(np.abs(sample_probabilities(model) - model._manifest.samples).max())
     if not drift <= _DRIFT_TO_WARN:
         log.warning(
@@ -331,6 +329,15 @@ def files_of(model: Model) -> list[Path]:
 
 def manifest_of(model: Model) -> Manifest:
     return model._manifest
+
+
+def hardware_of(model: Model) -> Hardware:
+    return model._hardware
+
+
+def runs_on_torch(model: Model) -> bool:
+    """Say whether the model needs torch to run. Only such a model can use a GPU."""
+    return model._manifest.scorer == "aspect-network"
 
 
 def run(model: Model, items: Sequence[Item]) -> Output:

@@ -9,8 +9,9 @@ from typing import Any, Protocol, TypeVar
 from textverdict.data.dataset import Aspect, Item, Source, Task
 from textverdict.data.loading import as_input
 from textverdict.data.readers import Chunk, ReadOptions, open_inputs, parse_item
+from textverdict.data.readers.reading import listed
 from textverdict.errors import InputError
-from textverdict.language.words import occurrences
+from textverdict.language.words import Span, occurrences
 from textverdict.runtime.model import QUICK_SCORERS, Model, manifest_of
 from textverdict.runtime.prediction import Prediction
 from textverdict.storage.card import ONE_TARGET
@@ -50,54 +51,68 @@ def predict_file(
     reading: ReadOptions,
     terms: Sequence[str] = (),
     *,
+    plurals: bool = False,
     explain: bool = False,
     cluster: Predictor | None = None,
 ) -> Stream:
-    """Stream predictions for a file or table. `terms` are the aspects of texts that bring none."""
+    """Stream predictions for a file or table, and log how it was read."""
     _check_terms(model, terms)
     inputs = open_inputs(
         as_input(source), replace(reading, task=model.task, remembered=manifest_of(model).columns)
     )
+    logged: set[str] = set()
+
+    def log_new_messages() -> None:
+        for write, messages in ((log.info, inputs.source.notices), (log.warning, inputs.source.warnings)):
+            for message in messages:
+                if message not in logged:
+                    logged.add(message)
+                    write(message)
 
     def chunks() -> Iterator[Chunk]:
-        logged: set[str] = set()
-
-        def log_new_messages() -> None:
-            for write, messages in ((log.info, inputs.source.notices), (log.warning, inputs.source.warnings)):
-                for message in messages:
-                    if message not in logged:
-                        logged.add(message)
-                        write(message)
-
         log_new_messages()
-        for chunk in inputs.chunks():
-            if (
-                chunk.items[0].aspects is None
-                and manifest_of(model).origin.one_target
-                and not terms
-                and ONE_TARGET not in logged
-            ):
-                logged.add(ONE_TARGET)
-                log.warning(ONE_TARGET)
-            yield replace(chunk, items=[_with_terms(item, terms) for item in chunk.items]) if terms else chunk
+        yield from inputs.chunks()
         log_new_messages()
 
-    return Stream(inputs.columns, _label(model, chunks(), explain, cluster), lambda: inputs.source)
+    batches = predict_chunks(model, chunks(), terms, plurals=plurals, explain=explain, cluster=cluster)
+    return Stream(inputs.columns, batches, lambda: inputs.source)
 
 
 def predict_texts(
     model: Model, texts: Sequence[str], terms: Sequence[str] = (), *, explain: bool = False
 ) -> Stream:
+    """Stream predictions for texts that the user typed. A term that is in none of them is an error."""
     _check_terms(model, terms)
-    items = [_with_terms(Item(text), terms) for text in texts]
     for term in terms:
-        if not any(next(occurrences(text, term), None) for text in texts):
+        if not any(next(occurrences(text, term.strip(), any_case=True), None) for text in texts):
             # This raises the usual error for a term that is not in the text.
             parse_item({"text": texts[0], "aspects": [term]})
-    if manifest_of(model).origin.one_target and not terms:
-        log.warning(ONE_TARGET)
-    chunk = Chunk([[text] for text in texts], items, range(1, len(texts) + 1), [""] * len(texts))
-    return Stream(("text",), _label(model, [chunk], explain, None))
+    rows, items = [[text] for text in texts], list(map(Item, texts))
+    chunk = Chunk(rows, items, range(1, len(texts) + 1), [""] * len(texts))
+    return Stream(("text",), predict_chunks(model, [chunk], terms, explain=explain))
+
+
+def predict_chunks(
+    model: Model,
+    chunks: Iterable[Chunk],
+    terms: Sequence[str] = (),
+    *,
+    plurals: bool = False,
+    explain: bool = False,
+    cluster: Predictor | None = None,
+    warn: Callable[[str], None] = log.warning,
+) -> Iterator[Labelled]:
+    """Predict chunks of rows, in order.
+
+    `terms` are the aspects of texts that bring none. They match whole words in any letter case, and with
+    `plurals` their plural forms too.
+    """
+    _check_terms(model, terms)
+    if terms:
+        chunks = _with_terms(chunks, terms, plurals, warn)
+    elif manifest_of(model).origin.one_target:
+        chunks = _warning_of_one_target(chunks, warn)
+    return _label(model, chunks, explain, cluster)
 
 
 def _label(
@@ -123,10 +138,35 @@ def _check_terms(model: Model, terms: Sequence[str]) -> None:
         )
 
 
-def _with_terms(item: Item, terms: Sequence[str]) -> Item:
-    if item.aspects is not None or not terms:
-        return item
-    return Item(
-        item.text,
-        tuple(dict.fromkeys(Aspect(*span) for term in terms for span in occurrences(item.text, term))),
-    )
+def _with_terms(
+    chunks: Iterable[Chunk], terms: Sequence[str], plurals: bool, warn: Callable[[str], None]
+) -> Iterator[Chunk]:
+    unmatched, searched = dict.fromkeys(terms), False
+
+    def marked(item: Item) -> Item:
+        nonlocal searched
+        if item.aspects is not None:
+            return item
+        searched = searched or bool(item.text)
+        spans: dict[Span, None] = {}
+        for term in terms:
+            for span in occurrences(item.text, term.strip(), any_case=True, plural=plurals):
+                spans[span] = None
+                unmatched.pop(term, None)
+        return Item(item.text, tuple(Aspect(*span) for span in spans))
+
+    for chunk in chunks:
+        yield replace(chunk, items=list(map(marked, chunk.items)))
+    if not searched:
+        warn("--term was not used, because it applies only to texts that name no aspects of their own.")
+    elif unmatched:
+        warn(f"No text has {listed(unmatched)} as a whole word. Check the spelling of --term.")
+
+
+def _warning_of_one_target(chunks: Iterable[Chunk], warn: Callable[[str], None]) -> Iterator[Chunk]:
+    warned = False
+    for chunk in chunks:
+        if not warned and any(item.text and item.aspects is None for item in chunk.items):
+            warned = True
+            warn(ONE_TARGET)
+        yield chunk

@@ -16,6 +16,7 @@ from starlette.requests import ClientDisconnect
 
 from textverdict.data.dataset import Item
 from textverdict.data.readers import parse_item
+from textverdict.data.writers.cells import encodable
 from textverdict.errors import InputError
 from textverdict.report.pages import render
 from textverdict.runtime.model import Model, manifest_of
@@ -25,6 +26,7 @@ from textverdict.server.metrics import Measuring, Metrics
 from textverdict.version import __version__
 
 _RETRY_SECONDS = 1
+_ADVICE = 'Send {"inputs": ["a text", {"text": "...", "aspects": ["a term"]}]}.'
 _ERRORS = {
     400: "The body is not JSON.",
     401: "The bearer token is missing or wrong.",
@@ -73,6 +75,7 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
         metrics.predictions.inc(len(predictions))
         return _json({"predictions": [prediction.as_json(model.task) for prediction in predictions]})
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> schemas.Health:
         """Report that the server is up. This needs no token, and does not wait for the model."""
@@ -126,7 +129,7 @@ async def _read_body(request: Request) -> schemas.Question:
             body += part
             if len(body) > schemas.MOST_BYTES:
                 raise HTTPException(413, f"The body is over {schemas.MOST_BYTES:,} bytes. Send it in parts.")
-        question = schemas.Question.model_validate_json(body)
+        question = schemas.Question.model_validate_json(_normalised(body))
     except ClientDisconnect:
         raise HTTPException(400, "The body ended early.") from None
     except ValidationError as error:
@@ -135,14 +138,24 @@ async def _read_body(request: Request) -> schemas.Question:
         where = ".".join(
             str(part)[:40] for part in problem["loc"] if part not in ("Input", "Offsets", "constrained-str")
         )
-        advice = 'Send {"inputs": ["a text", {"text": "...", "aspects": ["a term"]}]}.'
         raise HTTPException(
             400 if problem["type"] == "json_invalid" else 422,
-            f"{where or 'body'}: {problem['msg']}. {advice}",
+            f"{where or 'body'}: {problem['msg']}. {_ADVICE}",
         ) from None
     if question.explain and len(question.inputs) > schemas.MOST_EXPLAINED:
         raise HTTPException(422, f"explain takes up to {schemas.MOST_EXPLAINED} inputs. Send them in parts.")
     return question
+
+
+def _normalised(body: bytearray) -> str:
+    """Return the JSON without a byte-order mark or lone surrogates, both of which pydantic refuses.
+
+    Half an emoji becomes one replacement character, so offsets into the text stay the same.
+    """
+    try:
+        return encodable(json.dumps(json.loads(body), ensure_ascii=False))
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(400, f"body: Invalid JSON: {error}. {_ADVICE}") from None
 
 
 def _items(question: schemas.Question, model: Model) -> list[Item]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from textverdict.data.dataset import Item
-from textverdict.runtime.model import Model, manifest_of
+from textverdict.runtime.model import Model, runs_on_torch
 from textverdict.runtime.prediction import Prediction
 
 _INPUTS_IN_A_BATCH = 64
@@ -31,7 +31,7 @@ class Batcher:
     def __init__(self, model: Model, most_waiting: int) -> None:
         self._model, self._most_waiting = model, most_waiting
         # In torch the last digits of an answer depend on the rest of its batch.
-        self._batches = manifest_of(model).scorer != "aspect-network"
+        self._batches = not runs_on_torch(model)
         self._thread = ThreadPoolExecutor(1, "model")
         self._queue: deque[_Request] = deque()
         self._running: asyncio.Task[None] | None = None
