@@ -26,7 +26,8 @@ def spellings(name):
     return [name, path.resolve(), f"mine/../{name}", link, *([hard] * hard.exists())]
 
 
-def test_no_output_replaces_an_input_or_a_users_file(run, tiny_encoder):
+def test_no_output_replaces_an_input_or_a_users_file(run, tiny_encoder, span_model):
+    shutil.copytree(span_model, "spans")
     for folder in ("mine", "links", "corpus/good", "corpus/bad"):
         Path(folder).mkdir(parents=True)
     for name in ("results.json", "manifest.json", "report.html", "mentions.csv"):
@@ -53,6 +54,7 @@ def test_no_output_replaces_an_input_or_a_users_file(run, tiny_encoder):
         "opinions run/model said/mentions.csv --text-column sentence --out": ["said", "run"],
         f"compare {beside} --model logistic --out": files,
         f"train {beside} --model logistic --out": files,
+        "train aspects.jsonl --from spans --out": ["spans"],
         "train data.csv --model embedding,encoder=frozen/encoder --out": ["frozen"],
         "compare data.csv --model stack,members=logistic+[bert,encoder=frozen/encoder] --out": ["frozen"],
         "compare said/mentions.csv --text-column sentence --label-column label --task text --out": ["said"],

@@ -12,13 +12,16 @@ from textverdict.experiment.reading import RunData
 from textverdict.models.problem import Problem
 from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainedModel
-from textverdict.options.training import ExperimentOptions
+from textverdict.options.training import ExperimentOptions, TrainOptions
+from textverdict.runtime.model import as_model
 
 
 class Experiment:
     def __init__(self, given: RunData, options: ExperimentOptions) -> None:
         self.given, self.options = given, options
         self.data, self.labels = given.data, given.data.labels
+        start = options.start_from if isinstance(options, TrainOptions) else None
+        self.start_from = None if start is None else as_model(start, options.threads, "auto", None)
         self.metric: Metric = options.metric or default_metric(given.data)
         plan = plan_splits(
             given.data,
@@ -49,5 +52,6 @@ class Experiment:
             self.metric,
             self.given.language,
             self.options.seed,
+            start_from=self.start_from,
             trained=trained or {},
         )

@@ -8,6 +8,7 @@ from textverdict.experiment.reading import RunData
 from textverdict.models.spec import Spec, split_spec
 from textverdict.options.training import CompareOptions
 from textverdict.paths import local_path
+from textverdict.runtime.model import manifest_of
 from textverdict.storage.manifest import hash_file
 
 _ROWS_AT_ONCE = 10_000
@@ -28,6 +29,7 @@ def experiment_key(experiment: Experiment) -> str:
         options.precision,
         options.seed,
         options.seeds,
+        *([manifest_of(experiment.start_from).files] if experiment.start_from else []),
     )
     return _with_rows(ascii(facts), experiment.given)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from textverdict.experiment.contender import Contender
 from textverdict.experiment.scoring import Scoring
-from textverdict.runtime.model import manifest_of
+from textverdict.runtime.model import manifest_of, was_trained_on
 from textverdict.storage.card import ONE_TARGET
 
 log = logging.getLogger(__name__)
@@ -70,5 +70,12 @@ def _on_the_design(scoring: Scoring) -> Iterator[str]:
             f"To keep to the budget, all models were scored on one random sample of {data.test:,} "
             f"of the {whole:,} test examples. evaluate scores them all."
         )
+    if start := experiment.start_from:
+        tested = list({text for split in splits for text in split.test.texts})
+        if seen := int(was_trained_on(start, tested).sum()):
+            yield (
+                f"The model that this one went on from had trained on {seen:,} of the {len(tested):,} test "
+                "texts, so the score is too high. Give new rows as --test."
+            )
     if not data.validation:
         yield "There were too few rows to hold any out for validation, so nothing was tuned or calibrated."

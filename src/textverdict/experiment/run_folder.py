@@ -19,7 +19,7 @@ from textverdict.models.spec import Spec
 from textverdict.options.training import CompareOptions
 from textverdict.records import from_json
 from textverdict.runtime.hardware import Hardware
-from textverdict.runtime.model import MODEL_FOLDER, Model, detached, open_model
+from textverdict.runtime.model import MODEL_FOLDER, Model, detached, folder_of, open_model
 from textverdict.storage.guard import protect_inputs
 from textverdict.storage.manifest import MANIFEST, read_manifest, write_json
 from textverdict.storage.output import OutputFolder, claim, remove, whole_file
@@ -87,7 +87,7 @@ def run_folder(
         path = Path(options.out or stack.enter_context(tempfile.TemporaryDirectory(prefix="textverdict-")))
         output = stack.enter_context(claim(path))
         inputs = [options.data, options.test, options.validation, *(p for s in specs for p in s.paths())]
-        protect_inputs(path, inputs)
+        protect_inputs(path, [*inputs, experiment.start_from and folder_of(experiment.start_from)])
         results, marker = output.results(), output.work / _BEGUN
         published = results and _request_of(results["run"], request, experiment, named)
         begun = from_json(Request, json.loads(marker.read_bytes())) if marker.exists() else None

@@ -12,6 +12,7 @@ from textverdict.experiment.runner import Runner
 from textverdict.experiment.saving import save_models
 from textverdict.experiment.schedule import Schedule
 from textverdict.experiment.scoring import Scoring
+from textverdict.experiment.starting import spec_to_train
 from textverdict.models.catalogue import parse_spec
 from textverdict.options.training import TrainOptions
 from textverdict.records import from_json
@@ -20,8 +21,11 @@ from textverdict.storage.output import RESULTS, SCHEMA_VERSION, remove
 
 
 def run_training(options: TrainOptions, executor: Executor | None) -> TrainResult:
-    budget, spec = Budget(options.budget_seconds), parse_spec(options.spec)
+    budget = Budget(options.budget_seconds)
+    if options.start_from is None:
+        parse_spec(options.spec)  # A mistake in it is reported before the data is read.
     experiment = Experiment(read_run_data(options), options)
+    spec = spec_to_train(options, experiment)
     with run_folder(experiment, [spec]) as folder:
         if folder.finished:
             result = from_json(TrainResult, folder.finished)

@@ -10,7 +10,7 @@ from typing import Any
 from textverdict.errors import InputError
 
 # The values of these settings may name a file or a folder.
-_PATH_SETTINGS = ("encoder", "parser", "word_vectors")
+_PATH_SETTINGS = ("encoder", "parser", "start_from", "word_vectors")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from textverdict.clock import OnProgress, parse_budget
 from textverdict.data.protocol import Protocol
+from textverdict.errors import InputError
 from textverdict.evaluation.metrics import Metric
 from textverdict.options import shared
 from textverdict.options.flags import Flag, Options
@@ -100,13 +101,19 @@ class CompareOptions(ExperimentOptions):
 
 @dataclass(frozen=True)
 class TrainOptions(ExperimentOptions):
-    model: Annotated[str, Flag("A name and any settings, as bert,epochs=2.", "SPEC")]
+    model: Annotated[str | None, Flag("A name and any settings, as bert,epochs=2.", "SPEC")] = None
     _: KW_ONLY
+    start_from: Annotated[Any, Flag("A model to go on from, such as ready:reviews.", "MODEL", "from")] = None
     tune: Annotated[int, Flag("Search its settings first, in N trials.", "N")] = 0
 
     @property
     def spec(self) -> str:
-        return f"{self.model},tune={self.tune}" if self.tune else self.model
+        if self.model is None:
+            raise InputError("Name the model to train with --model, or one to go on from with --from.")
+        return self.spec_of(self.model)
+
+    def spec_of(self, model: str) -> str:
+        return f"{model},tune={self.tune}" if self.tune else model
 
 
 @dataclass(frozen=True, kw_only=True)

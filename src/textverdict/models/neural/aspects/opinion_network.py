@@ -43,7 +43,7 @@ class OpinionNetwork(PassageNetwork[OpinionExample]):
     def __init__(self, encoder: Encoder, labels: int, *, dropout: float, hide: float, mask: int) -> None:
         """In training, each aspect word is read as the token `mask` with the chance `hide`."""
         super().__init__(encoder, sum(feature_widths(labels)), labels, dropout)
-        self._widths, self._hide, self._mask = feature_widths(labels), hide, mask
+        self._widths, self.hide, self._mask = feature_widths(labels), hide, mask
         # This is false where there were no opinions to learn from, and the heads for them say nothing.
         self.knows_opinions = True
         # This says whether a word lies within an aspect, and within an opinion. It only speeds up learning.
@@ -71,7 +71,7 @@ class OpinionNetwork(PassageNetwork[OpinionExample]):
 
     def forward(self, examples: Sequence[OpinionExample]) -> Tensor:
         """Return the encoder's states, with the shape (all the examples' tokens, width)."""
-        inputs = [self._masked(e) if self.training and self._hide else e.passage.tokens for e in examples]
+        inputs = [self._masked(e) if self.training and self.hide else e.passage.tokens for e in examples]
         states: Tensor = self.encoder(inputs).last
         return states.float()
 
@@ -152,7 +152,7 @@ class OpinionNetwork(PassageNetwork[OpinionExample]):
     def _masked(self, example: OpinionExample) -> Tokens:
         ids, borders = list(example.passage.tokens.ids), example.passage.borders
         inside = _inside(example)
-        chances = self._hide * np.where(inside[:, ASPECT], 1, _OTHER_WORDS_HIDDEN * (1 - inside[:, OPINION]))
+        chances = self.hide * np.where(inside[:, ASPECT], 1, _OTHER_WORDS_HIDDEN * (1 - inside[:, OPINION]))
         for word in np.flatnonzero(torch.rand(len(chances)).numpy() < chances):
             ids[borders[word] : borders[word + 1]] = [self._mask] * (borders[word + 1] - borders[word])
         return Tokens(ids)
