@@ -55,6 +55,11 @@ def check_extent(workbook: "ZipFile", name: str) -> None:
 
 
 def read_workbook(file: IO[bytes], reading: Reading) -> Table:
+    return grid_table(read_grid(file, reading), reading)
+
+
+def read_grid(file: IO[bytes], reading: Reading) -> list[Row]:
+    """Return the cells of the sheet that is likeliest to be meant."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     file.seek(0)
@@ -72,7 +77,7 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
     chosen = max(grids, key=lambda name: _sheet_score(name, grids[name], reading))
     if others := [name for name in grids if name != chosen]:
         reading.notices.append(f"Read the sheet {listed([chosen])}, and passed over {listed(others)}.")
-    return grid_table(grids[chosen], reading)
+    return grids[chosen]
 
 
 def _as_shown(cell: object) -> object:

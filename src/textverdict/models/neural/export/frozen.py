@@ -1,5 +1,6 @@
 """A pretrained encoder, left as it is, is exported once and then serves a whole run."""
 
+import shutil
 import tempfile
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -16,6 +17,7 @@ from textverdict.models.neural.export.quantise import quantise
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.step import network_outputs
 from textverdict.runtime.embedder import Embedder
+from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import fetch_encoder
 from textverdict.runtime.scorers import ONNX_FILE
 from textverdict.runtime.tokens import Tokens
@@ -79,3 +81,16 @@ class FrozenEncoder(nn.Module):
                 else Embedder(self.tokenizer, partial(network_outputs, self, width=width), width)
             )
         return self._embedders[int8]
+
+
+def export_frozen(name: str, hardware: Hardware, folder: Path, *, int8: bool) -> dict[str, int | None]:
+    """Write an encoder's graph and tokenizer into `folder`, and return what else running them takes."""
+    machine = Machine.of(hardware)
+    with machine.working():
+        frozen = FrozenEncoder(name, machine)
+        if int8:
+            shutil.copyfile(frozen.int8_file, folder / ONNX_FILE)
+        else:
+            write_graph(frozen.graph, folder / ONNX_FILE)
+    frozen.tokenizer.save(folder)
+    return {"reach": frozen.encoder.reach, "unknown_piece": frozen.tokenizer.unknown}
