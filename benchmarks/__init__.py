@@ -1,1 +1,1 @@
-"""Measurements beside peers and papers. Not part of the package."""
+"""These benchmarks measure textverdict beside peers and papers. They are not part of the package."""

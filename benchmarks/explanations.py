@@ -1,4 +1,6 @@
-"""Do the words that --explain names matter? python -m benchmarks.explanations MODEL DATA
+"""Check that the words which --explain names matter to the prediction.
+
+    python -m benchmarks.explanations MODEL DATA
 
 The three words most in favour of each prediction are removed, and then three others at random.
 """

@@ -1,4 +1,6 @@
-"""compare, killed at random moments: python -m benchmarks.faults
+"""Kill compare at random moments, and check that nothing is lost.
+
+    python -m benchmarks.faults
 
 The run replaces an earlier one in the same folder. After each SIGKILL the folder's model must load and be
 the earlier or the new one, and each run that gets to its end must have an undisturbed run's scores.

@@ -1,6 +1,8 @@
-"""Where figures are kept, and the machine that they were measured on."""
+"""This module says where figures are kept, and describes the machine that measures them."""
 
 import platform
+import resource
+import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ _FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "avx512_bf16", "amx_b
 
 
 def cpu_kind(described: dict[str, Any]) -> str:
-    """What most decides the figures of a machine that `machine` described."""
+    """Name the instruction set that most decides the speed of a machine that `machine` described."""
     features = set(described["features"])
     if features & {"avx512_bf16", "amx_bf16"}:
         return "bfloat16"
@@ -22,6 +24,13 @@ def cpu_kind(described: dict[str, Any]) -> str:
 
 def cpu_and_cores(described: dict[str, Any]) -> str:
     return f"{described['threads']} {cpu_kind(described)} core{'s' * (described['threads'] > 1)}"
+
+
+def peak_megabytes() -> float:
+    """Return this process's peak memory. On Linux `ru_maxrss` includes the parent's, so /proc is read."""
+    if sys.platform == "linux":
+        return float(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def machine() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Writing measured tables into the manual, between a page's `<!-- NAME -->` and the next `<!-- end -->`."""
+"""Write measured tables into the manual, between a page's `<!-- NAME -->` and the next `<!-- end -->`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def publish(page: str, name: str, *tables: Iterable[Sequence[str]]) -> None:
-    """Each table's first row is its header. They are also printed."""
+    """Write the tables into the page, and print them. Each table's first row is its header."""
     table = "\n\n".join(
         "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
         for header, *body in tables

@@ -1,4 +1,6 @@
-"""Whether compare keeps its budget and its memory on a large file: python -m benchmarks.scale [FLAG ...]
+"""Measure the time and memory that compare takes on a large file.
+
+    python -m benchmarks.scale [FLAG ...]
 
 Each of IMDB's 50,000 reviews is cut into five passages that keep its label, which makes about 250,000 texts.
 The flags go to compare. The figures go to benchmarks/results/scale.json and docs/accuracy.md.

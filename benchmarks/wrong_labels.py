@@ -1,4 +1,6 @@
-"""How many of the first 100 disputed rows are ones whose label was changed: python -m benchmarks.wrong_labels
+"""Count how many of the first 100 disputed rows really have a wrong label.
+
+    python -m benchmarks.wrong_labels
 
 One in twenty of Banking77's training labels is changed to another at random.
 """

@@ -1,1 +1,1 @@
-"""Accuracy on public data."""
+"""This package measures accuracy on public data."""

@@ -1,4 +1,6 @@
-"""Accuracy on public data: python -m benchmarks.accuracy [RUN ...]
+"""Measure accuracy on public data.
+
+    python -m benchmarks.accuracy [RUN ...]
 
 Each run is one textverdict command. Its figures go to benchmarks/results/accuracy-RUN.json, and a run that
 has such a file is passed over, so the whole list can be worked through in stages. It ends by writing the

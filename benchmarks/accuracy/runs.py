@@ -1,4 +1,4 @@
-"""What there is to run, and the published scores."""
+"""This module lists the accuracy runs, with the published scores that they are compared with."""
 
 from dataclasses import dataclass, field
 
@@ -20,13 +20,13 @@ class Run:
     command: str
     data: str
     flags: str = ""
-    # Published test scores, by model. For a run that recommends, the one to set beside its choice.
+    # These are published test scores by model. The one under "recommended" goes beside compare's choice.
     published: dict[str, float] = field(default_factory=dict)
-    # For data without a test part: the share of a plain random split that tests, as in the study.
+    # Data without a test part is split at random, as in the study, and this share of it tests.
     test_share: float | None = None
     # A budget has the test rows sampled, so `evaluate` scores the saved model on all of them afterwards.
     scored_whole: bool = False
-    # For the saved model to label.
+    # The saved model labels this sentence.
     sentence: str | None = None
 
 

@@ -1,1 +1,1 @@
-"""The BERT4GCN paper's table and its two figures."""
+"""This package reproduces the BERT4GCN paper's table and its two figures."""

@@ -1,4 +1,6 @@
-"""The BERT4GCN paper's table and figures: python -m benchmarks.bert4gcn [PATTERN ...]
+"""Reproduce the BERT4GCN paper's table and figures.
+
+    python -m benchmarks.bert4gcn [PATTERN ...]
 
 Each cell goes to benchmarks/results/bert4gcn as soon as it ends, and one that is there is passed over.
 docs/bert4gcn-results.md is then written from whatever is stored; `--table` does only that.
@@ -6,7 +8,6 @@ docs/bert4gcn-results.md is then written from whatever is stored; `--table` does
 
 import argparse
 import json
-import logging
 from fnmatch import fnmatch
 
 from benchmarks.bert4gcn.cells import every_cell
@@ -19,7 +20,6 @@ def main() -> None:
     parser.add_argument("--threads", type=int)
     parser.add_argument("--table", action="store_true")
     arguments = parser.parse_args()
-    logging.getLogger("textverdict").setLevel(logging.ERROR)
 
     from benchmarks.bert4gcn import figures, tables
     from benchmarks.bert4gcn.trial import run_cell

@@ -1,4 +1,4 @@
-"""What there is to run, in order of importance, and the paper's scores."""
+"""This module lists the table's cells in order of importance, with the paper's scores."""
 
 import json
 from collections.abc import Iterator
@@ -14,9 +14,10 @@ ENCODERS = {
     "bert": "google-bert/bert-base-uncased",
     "roberta": "FacebookAI/roberta-base",
 }
+FOLDS = 10
 WINDOWS = (1, 2, 3, 5, 8)
 PAPERS_WINDOW = {"twitter": 2, "laptop": 3, "restaurant": 5}
-# Accuracy in percent on each of DATA, as a mean of ten folds.
+# Each figure is the accuracy in percent on one of DATA, as a mean of ten folds.
 PAPER = {
     "lstm": (67.69, 67.04, 75.63),
     "memnet": (68.41, 68.35, 77.68),
@@ -58,7 +59,7 @@ class Cell:
     data: str
     encoder: str | None = None
     fold: int = 0
-    window: int | None = None  # where it is not the paper's
+    window: int | None = None  # This is set only where it differs from the paper's.
 
     @property
     def name(self) -> str:
@@ -71,6 +72,10 @@ class Cell:
 
     def stored(self) -> dict[str, Any] | None:
         return json.loads(self.path.read_text()) if self.path.exists() else None
+
+    @property
+    def counts_empty_rows(self) -> bool:
+        return self.row in ("bert4gcn", "roberta4gcn", PUBLISHED_PRESET) and not (self.window or self.fold)
 
     @property
     def spec(self) -> str:

@@ -1,4 +1,4 @@
-"""How far an aspect is from its opinion words, in the pairs that Fan et al. (2019) labelled."""
+"""Measure how far an aspect is from its opinion words, in the pairs that Fan et al. (2019) labelled."""
 
 import csv
 import json
@@ -15,7 +15,7 @@ _FOLDERS = {"laptop": "14lap", "restaurant": "14res"}
 
 
 def distance_counts() -> dict[str, list[int]]:
-    """Per data set, how many opinion phrases are 0, 1, 2... words from their aspect; 1 is next to it."""
+    """Count each data set's opinion phrases by their distance in words from the aspect. 1 is next to it."""
     if not _STORED.exists():
         towe = Path(os.environ.get("TEXTVERDICT_DATASETS", "."), "towe")
         if not towe.is_dir():
@@ -37,7 +37,7 @@ def _distances(folder: Path) -> Iterator[int]:
 
 
 def _phrases(tagged: str) -> list[list[int]]:
-    """Each word ends in a backslash and B (begins a phrase), I (inside one) or O."""
+    """Return the word positions of each phrase. Every word ends in a backslash and its BIO tag."""
     phrases: list[list[int]] = []
     for place, word in enumerate(tagged.split()):
         if word.endswith("\\B") or (word.endswith("\\I") and not phrases):

@@ -1,4 +1,4 @@
-"""The paper's two figures, drawn from the stored results into docs/images."""
+"""Draw the paper's two figures from the stored results into docs/images."""
 
 import math
 

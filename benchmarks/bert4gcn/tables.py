@@ -1,4 +1,4 @@
-"""The stored cells as the tables of docs/bert4gcn-results.md."""
+"""Write the stored cells as the tables of docs/bert4gcn-results.md."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -70,7 +70,6 @@ def _pair(folds: list[dict[str, Any]], checkpoint: str) -> str:
 def _empty_rows() -> Iterator[list[str]]:
     yield ["data", "model", "encoder", "words with no edge, stage by stage"]
     for cell in every_cell():
-        whole = cell.row in ("bert4gcn", "roberta4gcn", PUBLISHED_PRESET) and not (cell.window or cell.fold)
-        if whole and (result := cell.stored()):
+        if cell.counts_empty_rows and (result := cell.stored()):
             shares = ", ".join(f"{share:.1%}" for share in result["empty_rows"])
             yield [cell.data.title(), f"`{cell.row}`", _ENCODER_NAMES[cell.encoder], shares]

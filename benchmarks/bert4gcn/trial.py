@@ -1,102 +1,102 @@
-"""One cell: a network trained on one of the paper's ten folds, and two of its checkpoints scored.
+"""A cell trains a network on one of the paper's ten folds, and scores two of its checkpoints.
 
-The product keeps one checkpoint. So the test examples are slipped past the learner to where the loop ends,
-and both checkpoints answer them there, after every choice has been made.
+A run saves one checkpoint. So the first run keeps the final one, and where an earlier epoch validated best,
+a second run repeats the same steps and stops there.
 """
 
-import tempfile
+import logging
+import math
+import multiprocessing
 import time
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import chain
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
-from unittest.mock import patch
 
+import numpy as np
 import torch
 
 import textverdict as tv
-from benchmarks.bert4gcn.cells import ENCODERS, Cell
-from benchmarks.machine import machine
-from textverdict.data.splits import plan_splits
-from textverdict.language.detect import detect_language
-from textverdict.models.contract import Job
-from textverdict.models.fitting import fit_model
-from textverdict.models.neural.aspects import learner as aspect_learner
-from textverdict.models.neural.aspects.inputs import AspectBatch
-from textverdict.models.neural.encoder.network import Encoder, load_tokenizer
-from textverdict.models.neural.training.step import network_outputs
-from textverdict.models.neural.training.validation import Validator
-from textverdict.models.spec import Spec
-from textverdict.runtime.hardware import Hardware
-from textverdict.runtime.hub import fetch_encoder
+from benchmarks.bert4gcn.cells import FOLDS, Cell
+from benchmarks.machine import machine, peak_megabytes
+from textverdict.models.catalogue import learner_for, parse_spec
 
 
 def run_cell(cell: Cell, threads: int | None) -> dict[str, Any]:
+    # Each run has a new process, so that its peak memory is its own.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        figures = pool.submit(_train, cell, threads).result()
+        curve, best = figures["curve"], figures["last"]
+        best_epoch, _, best_score = max(curve, key=lambda point: point[2])
+        if best_epoch != curve[-1][0]:
+            steps = round(best_epoch) * figures["steps_per_epoch"]
+            replay = pool.submit(_train, cell, threads, steps).result()
+            # A GPU may not repeat its arithmetic exactly, so the replay's own validation score is recorded.
+            best = replay["last"] | {
+                "validation": replay["curve"][-1][2],
+                "same_as_first_run": replay["curve"][-1][2] == best_score,
+                **{key: replay[key] for key in ("seconds", "megabytes", "gpu_megabytes")},
+            }
+    return figures | {"best": best}
+
+
+def fold_rows(data: tv.Dataset, fold: int) -> tuple[tv.Dataset, tv.Dataset]:
+    """Return a fold's training and validation examples, with one aspect in each row.
+
+    The folds are dealt here, so that stored cells stay comparable whatever splits textverdict makes.
+    """
+    examples = [
+        (text, (aspect,))
+        for text, aspects in zip(data.texts, data.aspects, strict=True)
+        for aspect in aspects
+        if aspect.label is not None
+    ]
+    rows = tv.Dataset("aspect", *map(list, zip(*examples, strict=True)))
+    folds, owed = np.empty(len(rows), dtype=int), np.zeros(FOLDS)
+    # Each row goes to the fold that is owed most. Rounding breaks the ties, so plain turns give other folds.
+    for row in np.random.default_rng(0).permutation(len(rows)):
+        owed += 1 / FOLDS
+        folds[row] = owed.argmax()
+        owed[folds[row]] -= 1
+    return rows.take(np.flatnonzero(folds != fold)), rows.take(np.flatnonzero(folds == fold))
+
+
+def _train(cell: Cell, threads: int | None, stop_after: int | None = None) -> dict[str, Any]:
+    logging.getLogger("textverdict").setLevel(logging.ERROR)
     started, data = time.monotonic(), tv.read(f"dataset:{cell.data}")
-    split = plan_splits(replace(data, test=None), test=data.test, protocol="paper").splits[cell.fold]
-    job = Job(
-        split.train,
-        split.validation,
-        data.labels,
-        "accuracy",
-        detect_language(data.texts),
-        0,
-        Hardware.choose(threads),
-        needs_extractor=False,
-    )
-    figures: dict[str, Any] = {}
-    preparers: list[Any] = []
-    preprocessor_for, keep, training_only = (
-        aspect_learner.preprocessor_for,
-        Validator.keep,
-        Encoder.training_only,
-    )
-
-    def noting_preparer(*given: Any) -> Any:
-        preparers.append(preprocessor_for(*given))
-        return preparers[-1]
-
-    def knowing_test_tokens(encoder: Encoder, ids: Iterable[int]) -> Any:
-        """In the loop an encoder has only the rows that it will need. These get no gradient."""
-        tokenizer = load_tokenizer(fetch_encoder(ENCODERS[cell.encoder]))
-        batch = AspectBatch(preparers[0].examples(split.test.items()), tokenizer, None, torch.device("cpu"))
-        return training_only(encoder, chain(ids, *(pair.ids for pair in batch.pairs)))
-
-    def scoring_both(validator: Any, *, prefer_best: bool) -> Any:
-        network, examples = validator._network, preparers[0].examples(split.test.items())
-        for name, weights in (("last", {}), ("best", validator.best_weights)):
-            network.load_state_dict(weights, strict=False)
-            answers = replace(job, validation=split.test).judge(
-                network_outputs(network, examples, len(job.labels))
-            )
-            figures[name] = {metric: answers.value(metric) for metric in ("accuracy", "macro_f1")}
-            if name == "last" and getattr(network.network, "rewired", None):
-                figures["empty_rows"] = _empty_rows(network, validator._examples)
-        return keep(validator, prefer_best=True)
-
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        patch.object(aspect_learner, "preparer_for", noting_preparer),
-        patch.object(Validator, "keep", scoring_both),
-        patch.object(Encoder, "training_only", knowing_test_tokens),
-    ):
-        trained = fit_model(Spec.parse(cell.spec), job, Path(scratch, "model"))
-    return {
-        "machine": machine() | {"threads": job.hardware.threads},
+    train, validation = fold_rows(data, cell.fold)
+    spec = f"{cell.spec},checkpoint=final" + (f",stop_after={stop_after}" if stop_after else "")
+    result = tv.train(train, spec, validation=validation, test=data.test, metric="accuracy", threads=threads)
+    figures = {
+        "machine": machine() | {"threads": result.run.threads},
         "spec": cell.spec,
         "seconds": round(time.monotonic() - started),
-        "test_examples": split.test.examples,
-        "epochs": trained.training.epochs,
-        "curve": trained.training.curve,
-        **figures,
+        "megabytes": round(peak_megabytes()),
+        "gpu_megabytes": round(torch.cuda.max_memory_allocated() / 2**20),
+        "test_examples": result.test.examples,
+        "epochs": result.training.epochs,
+        "steps_per_epoch": math.ceil(len(train) / _batch_size(result.replay)),
+        "curve": result.training.curve,
+        "last": {"accuracy": result.test.accuracy, "macro_f1": result.test.macro_f1},
     }
+    if cell.counts_empty_rows and not stop_after:
+        figures["empty_rows"] = _empty_rows(result.model, validation)
+    return figures
 
 
-def _empty_rows(runner: Any, examples: list[Any]) -> list[float]:
-    """Per stage, the share of the validation words that attention leaves with no edge at all."""
-    network, batch = runner.network.eval(), runner.batch(examples)
-    with torch.no_grad():
-        attention = network.encoder(batch.pairs, attention_of=network.rewired).attention
-    graphs = (network.graph(batch, attention[block]) for block in network.rewired)
-    return [round(float((graph.sum(2) == 0)[batch.is_word].float().mean()), 4) for graph in graphs]
+def _batch_size(spec: str) -> int:
+    return learner_for(parse_spec(spec)).settings.batch_size
+
+
+def _empty_rows(model: tv.Model, validation: tv.Dataset) -> list[float]:
+    """Return, for each stage, the share of validation words that attention leaves with no edge at all."""
+    empty = []
+    for prediction in model.predict(validation.items(), explain=True):
+        graph = prediction.aspects[0].graph
+        words = range(len(graph.words))
+        arcs = {(word, head) for word, head in enumerate(graph.heads) if head in words}
+        parse = arcs | {(head, word) for word, head in arcs} | {(word, word) for word in words}
+        linked = [
+            {word for word, _ in parse - set(map(tuple, stage.pruned)) | set(map(tuple, stage.added))}
+            for stage in graph.stages
+        ]
+        empty += [[word not in each for each in linked] for word in words]
+    return np.mean(empty, axis=0).round(4).tolist()

@@ -1,1 +1,1 @@
-"""textverdict beside its peers: same run, same texts, same threads."""
+"""This package times textverdict and its peers in one run, with the same texts and threads."""

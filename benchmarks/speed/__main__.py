@@ -1,4 +1,6 @@
-"""python -m benchmarks.speed [PART ...]
+"""Time textverdict beside its peers.
+
+    python -m benchmarks.speed [PART ...]
 
 Each part's figures go to benchmarks/results/speed-PART-CPU.json and docs/speed.md as soon as it ends.
 Run nothing else meanwhile.

@@ -1,4 +1,4 @@
-"""`span` against `bert4gcn` on one encoder, and `opinions` on a long file. Their training is only a token."""
+"""Time `span` against `bert4gcn`, and `opinions` on a long file. The models are barely trained."""
 
 import csv
 import random

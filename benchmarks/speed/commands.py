@@ -1,4 +1,4 @@
-"""Whole commands: starting cold, and streaming a long file."""
+"""Time whole commands as they start cold and as they stream a long file."""
 
 import csv
 import subprocess
@@ -57,7 +57,7 @@ def in_turn(commands: dict[str, list[str]], repeats: int) -> dict[str, dict[str,
 
 
 def _run(command: list[str]) -> tuple[float, float]:
-    """Seconds, and the most memory seen in a look every hundredth of a second."""
+    """Return the command's seconds and its peak megabytes, which are sampled 100 times a second."""
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:

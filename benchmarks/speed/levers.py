@@ -1,4 +1,4 @@
-"""Validation scores with and without each lever that changes the arithmetic. No test row is scored."""
+"""Score validation rows with and without each speed-up that changes the arithmetic."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -15,13 +15,13 @@ from textverdict.experiment.results import TrainResult
 
 BERT_BASE = "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-# Small enough to train in bfloat16 where the CPU has to emulate it.
+# This encoder is small enough to train in bfloat16 where the CPU has to emulate it.
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 
 
 @cache
 def _tweets() -> tuple[tv.Dataset, tv.Dataset]:
-    """The training file, split into rows that fit and 1,000 that validate."""
+    """Split the training file into rows that train and 1,000 that validate."""
     split = plan_splits(replace(tv.read("dataset:disaster-tweets"), test=None), folds=1).splits[0]
     return split.train, split.test.take(range(1000))
 
@@ -33,7 +33,7 @@ def _train(spec: str, **more: Any) -> TrainResult:
 
 
 def saved_bert_base() -> tuple[Path, TrainResult]:
-    """Fine-tuned briefly, and kept between runs, as it takes minutes."""
+    """Fine-tune bert-base briefly. That takes minutes, so the model is kept between runs."""
     folder = cache_folder("benchmarks") / f"bert-base-{tv.__version__}"
     return folder, _train(
         f"bert,encoder={BERT_BASE},steps=60,batch_size=16,encoder_rate=5e-5,freeze=6", out=folder
@@ -71,7 +71,7 @@ def _accuracy(result: TrainResult) -> float:
 
 
 def _int8_and_float(result: TrainResult) -> dict[str, float]:
-    """The product's own check runs both on the 1,000 validation rows."""
+    """Return the scores of textverdict's own int8 check, which runs on the 1,000 validation rows."""
     assert result.training is not None
     assert result.training.int8_check is not None
     return result.training.int8_check

@@ -1,4 +1,4 @@
-"""bert-base labelling tweets: the saved model against the same weights in torch."""
+"""Time a saved bert-base as it labels tweets, against the same weights in torch."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""`serve` against a plain FastAPI wrapper around transformers' `pipeline`, with the same weights.
+"""Time `serve` against a plain FastAPI wrapper around transformers' `pipeline`, with the same weights.
 
 The clients share the machine with the servers. Each sends one tweet, and its next when the answer has come.
 """

@@ -1,4 +1,4 @@
-"""TF-IDF on IMDB with word 1-2-grams: training, prediction and memory."""
+"""Measure TF-IDF's training time, prediction time and memory on IMDB, with word 1-2-grams."""
 
 import json
 import tempfile
@@ -14,7 +14,7 @@ from benchmarks.machine import THREADS
 from benchmarks.speed.turns import Contender, take_turns
 
 SPEC = "linear-svc,words=1-2,characters=none,min_texts=2,c=0.5"
-# The same words as textverdict's: runs of letters and digits, and every other sign by itself.
+# These are textverdict's words: runs of letters and digits, and every other sign by itself.
 _WORDS = r"\w+|[^\w\s]"
 _REPEATS = 2
 
@@ -64,7 +64,7 @@ def _ours() -> Fit:
     import textverdict.models.classical.learners  # noqa: F401 (imports are timed for nobody)
 
     def fit(texts: list[str], labels: list[str]) -> Predict:
-        """All of `train`: it also audits the data, calibrates, times the model and saves it."""
+        """Run all of `train`, which also audits the data, calibrates, times the model and saves it."""
         data = tv.Dataset("text", texts, labels)
         few = data.take(range(0, len(texts), 250))
         model = tv.train(data, SPEC, validation=few, test=few, threads=THREADS).model
@@ -74,7 +74,7 @@ def _ours() -> Fit:
 
 
 def _scikit_learn(fastest: bool) -> Fit:
-    """At its fastest it hashes, in float32, and stops as early as textverdict does."""
+    """Prepare scikit-learn. At its fastest it hashes, in float32, and stops as early as textverdict does."""
     import numpy as np
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer, TfidfVectorizer
     from sklearn.pipeline import make_pipeline

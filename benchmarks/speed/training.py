@@ -1,4 +1,4 @@
-"""Fine-tuning steps: against transformers' Trainer, the machine's product rate, and each other."""
+"""Time fine-tuning steps against transformers' Trainer and against plain matrix products."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -80,7 +80,7 @@ def _measure_on(name: str) -> dict[str, Any]:
 
 
 def _operations(lengths: Any, depth: int, width: int) -> float:
-    """Those that a step really does: what the last block skips earns no credit. Backward is twice forward."""
+    """Count a step's operations, without those that the last block skips. Backward is twice forward."""
     linear = 12 * depth * lengths.sum() - 9 * (lengths - 1).sum()
     return 3.0 * 2 * (linear * width**2 + 2 * depth * width * np.square(lengths).sum())
 
@@ -95,7 +95,7 @@ def _inputs(data: tv.Dataset) -> list[Tokens]:
 
 
 def _batches(lengths: list[int]) -> tuple[Batches, Batches]:
-    """Trainer's own grouped batches at evenly spaced quantiles of an epoch, and the same texts shuffled."""
+    """Return Trainer's grouped batches, taken evenly from an epoch, and the same texts shuffled."""
     from transformers.trainer_pt_utils import LengthGroupedSampler
 
     order = list(LengthGroupedSampler(BATCH, lengths=lengths, generator=torch.Generator().manual_seed(0)))
@@ -129,7 +129,7 @@ def _ours(model: str, encoder_name: str, data: tv.Dataset, batches: Batches, tur
         )
     problem = Problem(data, data.take([]), data.labels, "accuracy", detect_language(data.texts))
     with machine.working(), keeping_freed_memory(), encoder.training_only(chain(*(p.ids for p in inputs))):
-        # AdamW with clipping, as Trainer has.
+        # This is AdamW with clipping, as in Trainer.
         step = TrainingStep(network, examples, BertSettings(encoder_rate=2e-5), problem, machine)
         for turn in turns:
             step(batches[turn], 1.0)

@@ -6,25 +6,23 @@ keep one contender's allocator settings and thread pools from helping or hurting
 
 import multiprocessing
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
-from benchmarks.machine import THREADS
+from benchmarks.machine import THREADS, peak_megabytes
 
-# It gets ready, then does one round's work for each number that the iterator gives.
+# A contender gets ready, then does one round's work for each number that the iterator gives.
 Contender = Callable[[Iterator[int]], None]
 
 
 @dataclass
 class Measured:
     seconds: list[float] = field(default_factory=list)
-    # The process's peak so far, after each round.
+    # This is the process's peak so far, after each round.
     megabytes: list[float] = field(default_factory=list)
 
 
@@ -55,13 +53,6 @@ def take_turns(contenders: Mapping[str, Contender], rounds: int) -> dict[str, Me
         for process in processes:
             process.kill()
             process.join()
-
-
-def peak_megabytes() -> float:
-    """On Linux `ru_maxrss` carries over from the parent, so the kernel's own figure is read instead."""
-    if sys.platform == "linux":
-        return float(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def _serve(contender: Contender, pipe: "Connection[Any, Any]") -> None:
