@@ -10,6 +10,7 @@ from textverdict.data.dataset import Dataset
 from textverdict.data.examples import example_rows, label_matrix
 from textverdict.data.splits import Splitter
 from textverdict.data.writers import Writer
+from textverdict.evaluation.confidence import rounded_confidence
 from textverdict.language.detect import Language
 from textverdict.models.catalogue import label_checker
 from textverdict.models.contract import Context, Problem
@@ -65,7 +66,7 @@ def find_disputes(data: Dataset, language: Language, seed: int, context: Context
             term=terms[example] if terms else None,
             label="; ".join(labels[index] for index in np.flatnonzero(gold[example])),
             suggestion="; ".join(labels[index] for index in np.flatnonzero(suggested[example])),
-            confidence=round(float(confidence[example]), 3),
+            confidence=rounded_confidence(float(confidence[example]), 3),
         )
         for example in np.argsort(-margins, kind="stable")[: (margins >= _LEAST_MARGIN).sum()]
     ]
