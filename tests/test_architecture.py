@@ -49,7 +49,12 @@ def test_reading_flags_work_as_keywords(tmp_path):
 
 def test_no_code_outside_the_catalogue_names_a_model():
     # An encoder's architecture, a saved model's scorer and a column in a user's file may be spelt alike.
-    other_meanings = {("packed.py", "bert"), ("model.py", "span"), ("spans.py", "span")}
+    other_meanings = {
+        ("packed.py", "bert"),
+        ("model.py", "span"),
+        ("span_start.py", "span"),
+        ("spans.py", "span"),
+    }
     named = {
         (path.name, node.value)
         for path in SOURCE.rglob("*.py")

@@ -68,10 +68,14 @@ def test_tags_and_labels_mean_the_same_after_reloading(
 ):
     # Only in float32 does the loop keep its validation logits.
     monkeypatch.setattr("textverdict.models.neural.machine._cpu_has_bfloat16", lambda: False)
-    fits, fit = [], aspect_learner.AspectLearner.fit
-    monkeypatch.setattr(
-        aspect_learner.AspectLearner, "fit", lambda *given: fits.append(fit(*given)) or fits[-1]
-    )
+    problems, fits, fit = [], [], aspect_learner.AspectLearner.fit
+
+    def recorded_fit(learner, problem, *rest):
+        problems.append(problem)
+        fits.append(fit(learner, problem, *rest))
+        return fits[-1]
+
+    monkeypatch.setattr(aspect_learner.AspectLearner, "fit", recorded_fit)
     source = shutil.copytree(pipeline, tmp_path / "source")
     data = toy.dataset("aspect")
     spec = toy.quick_spec(name, tiny_encoder, parser=source if parser == "folder" else "none", epochs=1)
@@ -81,7 +85,7 @@ def test_tags_and_labels_mean_the_same_after_reloading(
 
     shutil.rmtree(source)
     shutil.rmtree(tmp_path / "cache", ignore_errors=True)
-    reloaded = run(tv.load(tmp_path / "model"), data.items()).logits
+    reloaded = run(tv.load(tmp_path / "model"), problems[0].validation.items()).logits
     np.testing.assert_allclose(reloaded, fits[0].validation_logits, atol=1e-5)
     assert not (tmp_path / "cache").exists(), "prediction used the cache"
 
