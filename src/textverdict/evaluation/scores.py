@@ -55,6 +55,9 @@ class Scores(Tabular):
     end_to_end_f1: float | None = None
     without_overlap: "Scores | None" = None
     accepted: Acceptance | None = None
+    # For data that marks opinions: their words alone, and then with their aspect, or none, and their label.
+    opinion_f1: float | None = None
+    triplet_f1: float | None = None
 
     def _records(self) -> list[dict[str, Any]]:
         return [{"label": label, **vars(scores)} for label, scores in self.per_label.items()]

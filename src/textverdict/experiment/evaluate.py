@@ -7,18 +7,26 @@ from pathlib import Path
 import numpy as np
 
 from textverdict.clock import stage_reporter
-from textverdict.data.dataset import Aspect
+from textverdict.data.dataset import Aspect, Opinion
 from textverdict.data.examples import example_rows
 from textverdict.data.loading import as_dataset
 from textverdict.data.readers import align_labels
 from textverdict.data.writers import Writer, open_writer
 from textverdict.errors import InputError
-from textverdict.evaluation.extraction import with_extraction
+from textverdict.evaluation.extraction import with_extraction, with_opinion_scores
 from textverdict.evaluation.scores import Answers, Scores, acceptance, score
 from textverdict.experiment.mistakes import mistake_columns, mistake_rows
 from textverdict.experiment.reading import announce, reading_warnings
 from textverdict.options.using import EvaluateOptions
-from textverdict.runtime.model import Model, files_of, manifest_of, probabilities, was_trained_on
+from textverdict.runtime.model import (
+    Model,
+    files_of,
+    finds_opinions,
+    manifest_of,
+    probabilities,
+    was_trained_on,
+)
+from textverdict.runtime.opinion_predictions import as_opinions
 from textverdict.storage.guard import protect_inputs
 
 _BATCH_ROWS = 256
@@ -59,11 +67,13 @@ def _evaluate(model: Model, options: EvaluateOptions, writer: Writer | None) -> 
 
     items, report, parts = data.items(), stage_reporter(options.progress, "scoring"), []
     extracted: list[list[Aspect]] = []
+    opinions: list[list[Opinion]] = []
     for start in range(0, len(items), _BATCH_ROWS):
         parts.append(probabilities(model, items[start : start + _BATCH_ROWS]))
         if model.task == "aspect":
             predictions = model.predict(data.texts[start : start + _BATCH_ROWS])
             extracted += ([Aspect(a.start, a.end, a.label) for a in p.aspects or ()] for p in predictions)
+            opinions += map(as_opinions, predictions)
         report(min((start + _BATCH_ROWS) / len(items), 1.0))
     predicted, calibration = np.concatenate(parts), manifest.calibration
     answers = Answers.blank(data, model.labels).answered(calibration.decide(predicted))
@@ -72,6 +82,8 @@ def _evaluate(model: Model, options: EvaluateOptions, writer: Writer | None) -> 
     scores = score(answers, seen[example_rows(data)])
     if model.task == "aspect":
         scores = with_extraction(scores, [(data, extracted)])
+    if finds_opinions(model):
+        scores = with_opinion_scores(scores, [(data, opinions)])
     if calibration.accept_from is None:
         return scores
     return replace(

@@ -66,4 +66,6 @@ def _with_rows(text: str, given: RunData) -> str:
         for column in (part.texts, part.targets, part.groups, part.times) if part else (None,):
             for start in range(0, len(column or ()) + 1, _ROWS_AT_ONCE):
                 digest.update(ascii(list((column or ())[start : start + _ROWS_AT_ONCE])).encode())
+        for row in (part and part.opinions) or ():
+            digest.update(ascii(row).encode())
     return digest.hexdigest()

@@ -10,7 +10,7 @@ from textverdict.arrays import Flags, Integers
 from textverdict.data.dataset import Dataset, concatenate
 from textverdict.data.examples import example_rows, label_matrix, text_hashes
 from textverdict.evaluation.calibration import Calibration
-from textverdict.evaluation.extraction import with_extraction
+from textverdict.evaluation.extraction import with_extraction, with_opinion_scores
 from textverdict.evaluation.intervals import beats_chance
 from textverdict.evaluation.precision import HeldOut
 from textverdict.evaluation.recommendation import Candidate, recommend
@@ -22,6 +22,7 @@ from textverdict.experiment.results import DataSummary, Fold, Result
 from textverdict.experiment.runner import scored_rows
 from textverdict.experiment.trial import Trial
 from textverdict.models.catalogue import Family
+from textverdict.runtime.model import finds_opinions
 
 
 class Scoring:
@@ -201,13 +202,16 @@ class Scoring:
             [s.validation for s in self.experiment.splits],
         )
         return scores and _with_extraction(
-            scores, parts, trials, [trial.extracted_in_validation for trial in trials]
+            scores, parts, trials, [(t.extracted_in_validation, t.opinions_in_validation) for t in trials]
         )
 
     def test_scores(self, trials: Sequence[Trial]) -> Scores:
         answers = self.test_answers(trials)
         scores = _with_extraction(
-            score(answers, self._overlap), self.tests, trials, [trial.extracted_in_test for trial in trials]
+            score(answers, self._overlap),
+            self.tests,
+            trials,
+            [(t.extracted_in_test, t.opinions_in_test) for t in trials],
         )
         precision = self.experiment.options.precision
         return replace(scores, accepted=self.acceptance(trials, precision)) if precision else scores
@@ -273,13 +277,19 @@ def _score_any(answers: Answers) -> Scores | None:
 
 
 def _with_extraction(
-    scores: Scores, parts: Sequence[Dataset], trials: Sequence[Trial], found: Sequence[Integers]
+    scores: Scores,
+    parts: Sequence[Dataset],
+    trials: Sequence[Trial],
+    found: Sequence[tuple[Integers, Integers]],
 ) -> Scores:
     """Add the extraction scores. Each sequence has one entry per split."""
     if parts[0].task != "aspect":
         return scores
-    each = zip(parts, trials, found, strict=True)
-    return with_extraction(scores, ((part, trial.aspects(rows, len(part))) for part, trial, rows in each))
+    each = list(zip(parts, trials, found, strict=True))
+    scores = with_extraction(scores, ((part, t.aspects(rows, len(part))) for part, t, (rows, _) in each))
+    if not all(finds_opinions(trial.trained.model) for trial in trials):
+        return scores
+    return with_opinion_scores(scores, ((part, t.opinions(rows, len(part))) for part, t, (_, rows) in each))
 
 
 def _speed(contender: Contender) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from textverdict.arrays import Floats, Integers
 from textverdict.clock import now
-from textverdict.data.dataset import Aspect, Item, concatenate
+from textverdict.data.dataset import Aspect, Item, Opinion, concatenate
 from textverdict.evaluation.calibration import Calibration
 from textverdict.experiment.executors import Executor
 from textverdict.experiment.refit import refit
@@ -52,6 +52,9 @@ class Trial:
     # Each aspect that the model extracted has a row here: its text's row, its start, its end and its label.
     extracted_in_validation: Integers
     extracted_in_test: Integers
+    # So has each opinion, followed by the start and end of its aspect, which are both 0 where it has none.
+    opinions_in_validation: Integers
+    opinions_in_test: Integers
 
     @property
     def calibration(self) -> Calibration:
@@ -62,6 +65,15 @@ class Trial:
         by_row: list[list[Aspect]] = [[] for _ in range(rows)]
         for row, start, end, label in found[found[:, 0] < rows].tolist():
             by_row[row].append(Aspect(start, end, self.trained.model.labels[label]))
+        return by_row
+
+    def opinions(self, found: Integers, rows: int) -> list[list[Opinion]]:
+        """Do for one of the two arrays of opinions what `aspects` does for aspects."""
+        by_row: list[list[Opinion]] = [[] for _ in range(rows)]
+        for row, start, end, label, first, last in found[found[:, 0] < rows].tolist():
+            by_row[row].append(
+                Opinion(start, end, self.trained.model.labels[label], (first, last) if last else None)
+            )
         return by_row
 
 
@@ -89,7 +101,7 @@ def run_trial(
     )
     members, validation = [earlier[member] for member in trained.members], problem.validation.items()
     with THIS_MACHINE:
-        extracted = _extracted(trained.model, validation, trained.validation_probabilities)
+        extracted, opinions = _extracted(trained.model, validation, trained.validation_probabilities)
     if absorbs_validation and validation:
         larger = replace(
             problem, train=concatenate([problem.train, problem.validation]), validation=problem.train.take([])
@@ -111,10 +123,13 @@ def run_trial(
             )
         else:
             rows, answers = _answer_in_time(model, test, context.time_limit.test_seconds)
+        extracted_in_test, opinions_in_test = _extracted(model, test[:rows], answers)
         arrays: dict[str, Any] = {
             "test_probabilities": answers,
             "extracted_in_validation": extracted,
-            "extracted_in_test": _extracted(model, test[:rows], answers),
+            "extracted_in_test": extracted_in_test,
+            "opinions_in_validation": opinions,
+            "opinions_in_test": opinions_in_test,
         }
         unload(model)
     costs = TrialCosts(
@@ -146,15 +161,18 @@ def seconds_stored(folder: Path) -> float:
     return seconds_kept(folder / _SCRATCH)
 
 
-def _extracted(model: Model, items: Sequence[Item], chances: Floats) -> Integers:
-    """Extract and rate the items' aspects. `chances` rate the marked ones, which need no second pass."""
+def _extracted(model: Model, items: Sequence[Item], chances: Floats) -> tuple[Integers, Integers]:
+    """Extract the items' aspects and opinions. `chances` rate the marked ones, which need no second pass."""
     if model.task != "aspect":
-        return np.zeros((0, 4), dtype=np.int64)
+        return np.zeros((0, 4), dtype=np.int64), np.zeros((0, 6), dtype=np.int64)
     given = ((item.text, aspect) for item in items for aspect in item.aspects or ())
     labels = dict(zip(given, chances.argmax(axis=1).tolist(), strict=True))
     found: list[Item] = []
+    opinions: list[tuple[int, ...]] = []
     for some, extraction in extract_aspects(model, [item.text for item in items]):
         rated = extraction.rated
+        for row, each in enumerate(extraction.opinions or (), len(found)):
+            opinions += ((row, *o.span, o.label, *(o.aspect or (0, 0))) for o in each)
         found += some
         new = (
             some
@@ -170,7 +188,7 @@ def _extracted(model: Model, items: Sequence[Item], chances: Floats) -> Integers
         for row, item in enumerate(found)
         for a in item.aspects or ()
     ]
-    return np.array(rows, dtype=np.int64).reshape(-1, 4)
+    return np.array(rows, dtype=np.int64).reshape(-1, 4), np.array(opinions, dtype=np.int64).reshape(-1, 6)
 
 
 def _texts_per_second(model: Model, items: Sequence[Item]) -> float:

@@ -70,6 +70,11 @@ class Printer:
                 f"Extraction: F1 {percent(scores.extraction_f1)}. "
                 f"End to end, with the labels: F1 {percent(scores.end_to_end_f1)}."
             )
+        if scores.opinion_f1 is not None:
+            self.line(
+                f"Opinion words: F1 {percent(scores.opinion_f1)}. "
+                f"Triplets, with the aspect and the label: F1 {percent(scores.triplet_f1)}."
+            )
         self._lines(acceptance_remarks(scores))
         self.line()
         rows = scores.per_label.values()

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from textverdict.runtime.prediction import AspectPrediction, OpinionPrediction
+from textverdict.data.dataset import Opinion
+from textverdict.runtime.prediction import AspectPrediction, OpinionPrediction, Prediction
 from textverdict.runtime.scorers import FoundOpinion
 
 
@@ -26,3 +27,12 @@ def opinion_predictions(
         for index in judged(o)
     )
     return tuple(dict.fromkeys(predictions))
+
+
+def as_opinions(prediction: Prediction) -> list[Opinion]:
+    """Return a prediction's opinions as labelled data holds them."""
+    spans = [(aspect.start, aspect.end) for aspect in prediction.aspects or ()]
+    return [
+        Opinion(o.start, o.end, o.label, None if o.aspect is None else spans[o.aspect])
+        for o in prediction.opinions or ()
+    ]

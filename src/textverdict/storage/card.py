@@ -17,6 +17,8 @@ _SCORE_NAMES = {
     "micro_f1": "micro-F1",
     "extraction_f1": "extraction F1",
     "end_to_end_f1": "end-to-end F1",
+    "opinion_f1": "opinion F1",
+    "triplet_f1": "triplet F1",
 }
 
 

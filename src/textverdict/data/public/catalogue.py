@@ -43,6 +43,51 @@ def _tree(name: str, repository: str, commit: str, root: str, sha256: str) -> Do
 
 _SEGMENTS = ("songyouwei/ABSA-PyTorch", "9a7c6c1c993ad772d5f439d32af4899b6698ea67")
 _XML = ("howardhsu/ABSA_preprocessing", "2e62b4664e8c8dfa67191906cdf83642b6009c84")
+_DMASTE = "https://raw.githubusercontent.com/NJUNLP/DMASTE/1be462cd7dd1479b314cc85234a59e8bc7cdf89b/dataset"
+_DMASTE_HASHES = {
+    "electronics": {
+        "train": "3c5289fd4c02f6e38eabca3872f45988bc96e3ed786c8a4097b2759da0ddb64e",
+        "dev": "64afaaa9fffe14d16485aee487e12750a8fdc684ce217c9a8c9604e0daef994d",
+        "test": "9b73c580fb1fe7a682c803a15972bca5be4df456ee0eae56a3f415a81446ebbb",
+    },
+    "fashion": {
+        "train": "e0dba42ba613efa015d4b3d25e67f8f4be7ef34cf7f7fea55166693991e8b27b",
+        "dev": "e796797deb1cffe55a5433189d6108de60c01280bba952e444390ce2fef8a866",
+        "test": "7120152b49abd27d262adc2d28dffa37f69885d056b74870a72f4ce0fdac19e1",
+    },
+    "beauty": {
+        "train": "84f21dad67479c4def3b9f0e558ebcf19065ba5efb7f082d3ffc48c1e71761e7",
+        "dev": "91716cd69a771bebba62c107c064e74240c0e79a39642a98dff34cead7f07834",
+        "test": "a9d2b1eca11af4703ecd5eb435852374e382f7173488c912fa50c40a4d2e461c",
+    },
+    "home": {
+        "train": "1b1feaf2bfe49d62ec84c77d99ea8e215ea642c17b0a9045149dc3ac3cc90ffa",
+        "dev": "003bdaaa2c0319aadeb710ab8966e6aa5b59904e6e2b256dea9d2a33977b0429",
+        "test": "55a2e4d8e94b06d5fc4c33b3b7711a906e4a9127f69a3bbf08d3142c3516dc63",
+    },
+    "book": {
+        "dev": "1e2798c34c7693bababce8792199b8dfdbecb5bc1ecd8f35994f142e783210e0",
+        "test": "a802737f92c63c586361350ce1c0796f98a12617cb5d4e409fc7063cb5d6989b",
+    },
+    "grocery": {
+        "dev": "2363b6a9af4cf1a0da819fbc8c46ca1282fcacf04c690a28fb4eb624260b8bfc",
+        "test": "1f4d8b15e67c992a0ecfaf5b06a0444ac2edb35eee45264cca9941e75a037fd7",
+    },
+}
+
+
+def _dmaste(kind: str) -> dict[str, PublicData]:
+    """Books and groceries have no training file, so their validation file stands in for one."""
+    files = {
+        part: Download(f"{kind}-{part}.txt", f"{_DMASTE}/{kind}/{part}.txt", sha256)
+        for part, sha256 in _DMASTE_HASHES[kind].items()
+    }
+    about = ("dmaste", "Xu et al. 2023", "MIT")
+    return {
+        f"dmaste-{kind}": PublicData(*about, files.get("train", files["dev"]), files["test"]),
+        f"dmaste-{kind}-dev": PublicData(*about, files["dev"]),
+    }
+
 
 DATASETS = {
     "imdb": PublicData(
@@ -186,4 +231,5 @@ DATASETS = {
             ("test.xml", "f1a5f53b785335e9c57a1f82b1415026f821040b9e9662a2e467d47a54f20aa9"),
         ),
     ),
+    **{name: data for kind in _DMASTE_HASHES for name, data in _dmaste(kind).items()},
 }

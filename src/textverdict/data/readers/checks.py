@@ -9,6 +9,7 @@ from textverdict.data.readers.cells import is_number
 from textverdict.data.readers.labels import label_key
 from textverdict.data.readers.reading import listed, quoted
 from textverdict.errors import InputError
+from textverdict.language.polarity import same_polarities
 
 
 def require_trainable(dataset: Dataset) -> None:
@@ -44,6 +45,8 @@ def align_labels(dataset: Dataset, known: Sequence[str]) -> Dataset:
     exact = set(known)
     strange = [label for label in dataset.labels if label not in exact]
     respelt = {label: spellings[key(label)] for label in strange if key(label) in spellings}
+    if dataset.task == "aspect":
+        respelt |= {old: new for old, new in same_polarities(dataset.labels, known).items() if old in strange}
     unseen = Counter({label: dataset.label_counts[label] for label in strange if label not in respelt})
     warnings = []
     if respelt:
@@ -69,5 +72,10 @@ def align_labels(dataset: Dataset, known: Sequence[str]) -> Dataset:
     return replace(
         dataset,
         targets=list(map(respell, dataset.targets)) if respelt else dataset.targets,
+        opinions=dataset.opinions
+        and [
+            tuple(replace(o, label=respelt.get(o.label or "", o.label)) for o in row)
+            for row in dataset.opinions
+        ],
         source=replace(dataset.source, warnings=tuple(dict.fromkeys((*dataset.source.warnings, *warnings)))),
     )

@@ -148,11 +148,17 @@ class _Chooser:
     ) -> Roles:
         wanted = self._options.task == "aspect"
         # A label column that the user names means labels, unless it holds spans itself.
-        for column in [asked] if asked else label or self._free:
+        for column in [asked] if asked else label or sorted(self._free, key=_holds_opinions):
             if _holds_spans(column, surely=wanted or bool(asked)):
                 unrated = self._take([other for other in self._free if other.key == "unrated"])
                 self._take([column])
-                return replace(roles, spans=column.index, unrated=unrated[0].index if unrated else None)
+                opinions = self._take(list(filter(_holds_opinions, self._free)))
+                return replace(
+                    roles,
+                    spans=column.index,
+                    unrated=unrated[0].index if unrated else None,
+                    opinions=opinions[0].index if opinions else None,
+                )
         term = asked or self._find_term(text, has_label=bool(label))
         start, end = (
             next(
@@ -229,6 +235,10 @@ def _select_words(start: Column, end: Column, text: Column) -> bool:
         if first.isdecimal() and last.isdecimal() and len(first + last) < 19
     ]
     return sum(cuts) > 0.9 * len(cuts)
+
+
+def _holds_opinions(column: Column) -> bool:
+    return column.key == "opinions" and column.profile.is_lists
 
 
 def _holds_spans(column: Column, *, surely: bool) -> bool:

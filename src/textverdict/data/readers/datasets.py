@@ -18,6 +18,7 @@ from textverdict.data.readers.aspects import gather_aspects
 from textverdict.data.readers.cells import cell_text, column_text, is_number
 from textverdict.data.readers.checks import align_labels
 from textverdict.data.readers.columns import choose_columns
+from textverdict.data.readers.opinions import with_opinions
 from textverdict.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from textverdict.data.readers.reading import Place, Reading, quoted
 from textverdict.data.readers.sources import Opened, open_source
@@ -116,7 +117,7 @@ def _build(opened: Opened) -> Dataset:
     kept_places = _pick(places, rows)
     if not roles.has_aspects:
         reading.warnings += _giveaways(table, columns, roles, rows, cast(Sequence[Target], targets))
-    return Dataset(
+    data = Dataset(
         task=task,
         texts=_pick(texts, rows),
         targets=cast(Sequence[Target], targets),
@@ -129,6 +130,7 @@ def _build(opened: Opened) -> Dataset:
         else _times(_pick(columns[roles.time], rows), table, roles.time, reading),
         source=reading.source(),
     )
+    return with_opinions(data, columns, rows, roles, reading)
 
 
 def _giveaways(

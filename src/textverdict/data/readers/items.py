@@ -53,7 +53,7 @@ def example_rows(dataset: Dataset) -> Iterator[dict[str, Any]]:
                 else {"text": text, "labels": [*target]}
             )
         return
-    for text, aspects in zip(dataset.texts, dataset.aspects, strict=True):
+    for number, (text, aspects) in enumerate(zip(dataset.texts, dataset.aspects, strict=True)):
         row: dict[str, Any] = {"text": text, "aspects": []}
         for aspect in aspects:
             span = {"term": text[aspect.start : aspect.end], "start": aspect.start, "end": aspect.end}
@@ -61,6 +61,18 @@ def example_rows(dataset: Dataset) -> Iterator[dict[str, Any]]:
                 row.setdefault("unrated", []).append(span)
             else:
                 row["aspects"].append(span | {"label": aspect.label})
+        if dataset.opinions is not None:
+            listed = [(span["start"], span["end"]) for span in (*row["aspects"], *row.get("unrated", ()))]
+            row["opinions"] = [
+                {
+                    "term": text[opinion.start : opinion.end],
+                    "start": opinion.start,
+                    "end": opinion.end,
+                    "label": opinion.label,
+                    "aspect": opinion.aspect and listed.index(opinion.aspect),
+                }
+                for opinion in dataset.opinions[number]
+            ]
         yield row
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textverdict.data.readers.decoding import TextStream
-from textverdict.data.readers.formats import frames, json_files, lines, sheets
+from textverdict.data.readers.formats import frames, json_files, lines, sheets, triplets
 from textverdict.data.readers.formats.delimited import read_delimited
 from textverdict.data.readers.options import ReadOptions
 from textverdict.data.readers.reading import Reading, quoted
@@ -22,7 +22,18 @@ from textverdict.errors import InputError
 if TYPE_CHECKING:
     from textverdict.data.readers.formats.archives import Member
 
-_TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "xml", "fasttext", "three-line", "tokens", "lines")
+_TEXT_FORMATS = (
+    "csv",
+    "tsv",
+    "json",
+    "jsonl",
+    "xml",
+    "fasttext",
+    "three-line",
+    "tokens",
+    "triplets",
+    "lines",
+)
 FORMATS = (*_TEXT_FORMATS, "xlsx", "xls", "ods", "parquet", "folders")
 _ALIASES = {"txt": "lines", "text": "lines", "ndjson": "jsonl", "seg": "three-line", "conll": "tokens"}
 _ENDING = re.compile(r"\.(\w+?)(\.gz|\.bz2|\.xz)?$")
@@ -192,6 +203,7 @@ def _text_format(text: TextStream, ending: str) -> str | None:
         return "json"
     sample = [line for line in text.head_lines()[:600] if line.strip()]
     tests = {
+        "triplets": triplets.is_triplets,
         "fasttext": lines.is_fasttext,
         "three-line": lines.is_three_lines,
         "tokens": lines.is_token_lines,
@@ -205,5 +217,6 @@ _READERS: dict[str, Callable[[TextStream, Reading], Table]] = {
     "fasttext": lines.read_fasttext,
     "three-line": lines.read_three_lines,
     "tokens": lines.read_token_lines,
+    "triplets": triplets.read_triplets,
     "lines": lines.read_lines,
 }

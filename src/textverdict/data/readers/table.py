@@ -31,6 +31,8 @@ class Roles:
     unrated: int | None = None
     group: int | None = None
     time: int | None = None
+    # The words that judge those spans, as a list in one cell.
+    opinions: int | None = None
 
     @property
     def has_aspects(self) -> bool:
