@@ -169,3 +169,10 @@ def test_results_come_as_a_dict_or_a_frame(tmp_path):
     ]
     assert tv.evaluate(comparison.model, TOY).to_frame()["support"].to_list() == [32] * 3
     assert tv.inspect(TOY).to_frame().rows() == list(TOY.label_counts.items())
+
+
+@pytest.mark.parametrize(("folds", "budget"), [(1, "15s"), (5, "40s")])
+def test_a_hopeless_budget_is_refused_before_any_of_it_is_spent(monkeypatch, folds, budget):
+    monkeypatch.setattr("textverdict.experiment.schedule.learner_for", None)
+    with pytest.raises(tv.InputError, match="span cannot be trained: it does not fit the budget"):
+        tv.train(toy.dataset("aspect", toy.FRAMES), "span", folds=folds, budget=budget)

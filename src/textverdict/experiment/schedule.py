@@ -19,6 +19,8 @@ from textverdict.models.spec import Spec
 _ORDER: tuple[Family, ...] = ("floor", "tfidf", "transformer", "combined")
 _TFIDF_SHARE_BESIDE_NETWORKS = 0.2
 _SECONDS_TO_LOAD_A_NETWORK = 4.0
+# Fine-tuning imports more, and each fit must time a few steps, take at least eight, and save its weights.
+_SECONDS_TO_START_FINE_TUNING, _SECONDS_FOR_EACH_FIT = 10.0, 6.0
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,8 @@ class Schedule:
         self._fits = len(experiment.splits) * experiment.options.seeds + REFIT_COST * experiment.refits
         self._named = _with_members(named, unasked)
         for spec in self._named:
+            if essential:
+                self._refuse_if_hopeless(spec)
             learner_for(spec, experiment.data.task).check(runner.hardware)
         self._specs = sorted(_with_members([*unasked, *named]), key=lambda spec: (_wave(spec), _cost(spec)))
         budget.reserved = min(2 + len(experiment.splits), 0.1 * budget.seconds) + 0.015 * budget.seconds
@@ -72,6 +76,20 @@ class Schedule:
     def skip(self, spec: Spec, reason: str, status: Status = "skipped") -> None:
         log.warning(f"{spec} {'failed' if status == 'failed' else 'was skipped'}: {reason}")
         self.contenders.append(Contender(spec, [], status, reason))
+
+    def _refuse_if_hopeless(self, spec: Spec) -> None:
+        """Refuse a budget that loading torch and timing a few steps would spend, only to find it too short."""
+        entry, least = (
+            entry_for(spec.name),
+            _SECONDS_TO_START_FINE_TUNING + _SECONDS_FOR_EACH_FIT * self._fits,
+        )
+        # An encoder of the user's choice may be tiny, and given steps are taken whatever they cost.
+        is_usual = not {"encoder", "steps"} & spec.settings.keys()
+        if entry.family == "transformer" and not entry.frozen and is_usual and self.budget.seconds < least:
+            raise InputError(
+                f"{spec} cannot be trained: it does not fit the budget, as loading and saving its encoder "
+                f"would take most of it. Give several minutes, or no --budget."
+            )
 
     def _enter(self, spec: Spec, at_once: int, workers: int) -> None:
         """Train one contender. If it cannot be trained that is recorded, and the run goes on."""
