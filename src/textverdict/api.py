@@ -142,13 +142,14 @@ def predict(options: PredictOptions) -> "list[Prediction]":
 def opinions(options: OpinionsOptions) -> "Opinions":
     """Find what people praise and fault in raw reviews.
 
-    Files are kept only where `out` names a folder.
+    With no `model`, the ready one for the reviews' language reads them. Files are kept only where `out` names
+    a folder.
     """
     from textverdict.report.opinions import render_opinions
     from textverdict.reviews.run import run_opinions
 
     with _cluster(options.cluster, options.threads) as cluster:
-        return run_opinions(options.load_model(), options, render_opinions, cluster)
+        return run_opinions(options, render_opinions, cluster)
 
 
 def _cluster(address: str | None, threads: int | None) -> "AbstractContextManager[Cluster | None]":

@@ -63,7 +63,9 @@ def test_every_mention_is_counted_listed_and_split_by_group(run, span_model):
     assert sorted(path.name for path in Path("reviews-opinions").iterdir()) == [
         "mentions.csv",
         "opinions.html",
+        "opinions.xlsx",
         "results.json",
+        "themes.csv",
         "topics.csv",
     ]
 
@@ -72,6 +74,53 @@ def test_reviews_with_nothing_in_them_still_give_a_page(span_model, tmp_path):
     found = tv.opinions(span_model, [{"text": "i found this \ud83d today"}], terms="bed", out=tmp_path)
     assert (found.topics, found.reviews_without_mentions) == ((), 1)
     assert "In 100.0% of the reviews" in (tmp_path / "opinions.html").read_text()
+
+
+def test_a_term_finds_its_plural_in_any_case_and_one_with_no_hits_is_named(span_model):
+    reviews = [{"text": "the Batteries are awful, the screen too"}]
+    found = tv.opinions(span_model, reviews, terms=["battery", "lid"])
+    assert "No text has 'lid'" in found.warnings[0]
+    assert [topic.terms for topic in found.topics] == [{"batteries": 1}]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("The screen is superb, but the battery is awful.", "ready:reviews"),
+        ("La pantalla es estupenda, pero la batería es horrible.", "ready:reviews-multilingual"),
+    ],
+)
+def test_with_no_model_the_ready_one_for_the_language_is_used(run, span_model, monkeypatch, text, name):
+    asked = []
+    monkeypatch.setattr(
+        "textverdict.runtime.model.ready_folder", lambda name: asked.append(name) or span_model
+    )
+    toy.write_csv(Path("reviews.csv"), [(text,)], ("review",))
+    status, out, err = run("opinions", "reviews.csv", "--json")
+    assert (status, json.loads(out)["model"], asked) == (0, name, [name])
+    assert f"so {name} reads them" in err
+    assert Path("reviews-opinions/opinions.html").exists()
+    assert tv.opinions(data="reviews.csv").model == name
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("review\n", "no reviews"),
+        ("review,stars\n,4\n ,5\n", "--text-column"),
+        ("review\nஇந்த தொலைபேசி மிகவும் நன்றாக உள்ளது ஆனால் விலை அதிகம்\n", "Tamil, which neither ready model knows"),
+    ],
+)
+def test_a_file_that_cannot_be_analysed_gets_one_message(run, content, message):
+    Path("reviews.csv").write_text(content, "utf-8")
+    status, _, err = run("opinions", "reviews.csv", "--quiet")
+    assert (status, err.count("\n"), Path("reviews-opinions").exists()) == (2, 1, False)
+    assert message in err
+
+
+def test_a_model_with_no_data_is_not_taken_for_the_data(run, span_model):
+    for arguments in ([], [span_model], ["ready:reviews"]):
+        assert "needs a file of reviews" in run("opinions", *arguments)[2]
 
 
 def test_a_text_model_is_refused_with_the_recipe(run):

@@ -1,15 +1,10 @@
 """This module decides which of a model's labels are positive and which are negative."""
 
 import math
-import re
 from collections.abc import Sequence
 
 from textverdict.errors import InputError
-
-_PRAISE = re.compile(r"(very[ _-])?(pos|posit\w+|pozitif|good|great|praise|like|olumlu|正面|积极|好评?|\+)")
-_FAULT = re.compile(
-    r"(very[ _-])?(neg|n[eé]gat\w+|bad|poor|fault|complaint|dislike|olumsuz|负面|消极|差评?|-)"
-)
+from textverdict.language.polarity import polarity_of
 
 
 def polarities(
@@ -30,10 +25,7 @@ def polarities(
             label: (number > middle) - (number < middle)
             for label, number in zip(labels, numbers, strict=True)
         }
-    signs = {
-        label: bool(_PRAISE.fullmatch(label.lower())) - bool(_FAULT.fullmatch(label.lower()))
-        for label in labels
-    }
+    signs = {label: polarity_of(label) or 0 for label in labels}
     if not any(signs.values()):
         raise InputError(
             f"Cannot tell which of the model's labels ({', '.join(labels)}) are praise and which are faults. "

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from itertools import pairwise
 
@@ -36,6 +36,19 @@ def parse_times(values: Sequence[str], where: str) -> list[float]:
     )
 
 
+def date_readings(value: str) -> tuple[date | None, date | None]:
+    """Return the day that `value` names if the day comes first, and if the month does. None is a misfit."""
+    with suppress(ValueError):
+        return (datetime.fromisoformat(value).date(),) * 2
+
+    def day(day_first: bool) -> date | None:
+        with suppress(ValueError, ArithmeticError):
+            return _moment(value, day_first).date()
+        return None
+
+    return day(True), day(False)
+
+
 def _parse_until_failure(parse: Callable[[str], float], values: Sequence[str]) -> dict[str, float]:
     seconds = {}
     with suppress(ValueError, ArithmeticError):
@@ -56,6 +69,10 @@ def _iso_date(value: str) -> float:
 
 
 def _date(value: str, *, day_first: bool) -> float:
+    return _moment(value, day_first).timestamp()
+
+
+def _moment(value: str, day_first: bool) -> datetime:
     leading = re.match(r"\D*(\d\d?)[-/. ]+\d\d?[-/. ]+\d", value)
     moment: datetime = parser.parse(
         re.sub("[年月日]", " ", value),
@@ -68,7 +85,7 @@ def _date(value: str, *, day_first: bool) -> float:
         leading and int(leading[1]) != (moment.day if day_first else moment.month)
     ):
         raise ValueError(value)
-    return moment.timestamp()
+    return moment
 
 
 def _refuse_if_orders_differ(one: dict[str, float], other: dict[str, float], where: str) -> None:

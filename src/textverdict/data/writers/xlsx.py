@@ -1,7 +1,7 @@
 """This module writes Excel workbooks whose cells are plain values, never formulas or links."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
@@ -22,22 +22,34 @@ _REMEDY = "Write a .csv, .jsonl or .parquet file instead."
 
 @contextmanager
 def write_xlsx(path: Path, columns: Sequence[str]) -> Iterator[WriteRows]:
-    import xlsxwriter
-
-    if len(columns) > MAX_COLUMNS:
-        raise InputError(
-            f"{path.name} would have {len(columns):,} columns; a sheet holds {MAX_COLUMNS:,}. {_REMEDY}"
-        )
-    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
-    with xlsxwriter.Workbook(path, options) as workbook:
+    with _workbook(path) as workbook:
         yield _Sheet(workbook, path.name, columns).write_rows
 
 
+def write_workbook(path: Path, sheets: Mapping[str, tuple[Sequence[str], Iterable[Row]]]) -> None:
+    """Write several named sheets, each given as its columns and its rows."""
+    with _workbook(path) as workbook:
+        for name, (columns, rows) in sheets.items():
+            _Sheet(workbook, path.name, columns, name).write_rows(rows)
+
+
+def _workbook(path: Path) -> Any:
+    import xlsxwriter
+
+    return xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True})
+
+
 class _Sheet:
-    def __init__(self, workbook: Any, file_name: str, columns: Sequence[str]) -> None:
+    def __init__(
+        self, workbook: Any, file_name: str, columns: Sequence[str], name: str | None = None
+    ) -> None:
+        if len(columns) > MAX_COLUMNS:
+            raise InputError(
+                f"{file_name} would have {len(columns):,} columns; a sheet holds {MAX_COLUMNS:,}. {_REMEDY}"
+            )
         self._file_name = file_name
         self._columns = columns
-        self._sheet = workbook.add_worksheet()
+        self._sheet = workbook.add_worksheet(name)
         self._date_style = workbook.add_format({"num_format": "yyyy-mm-dd"})
         self._datetime_style = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._row = 0
