@@ -4,11 +4,14 @@ Extras hold some dependencies back, so a base install can have newer ones than a
 """
 
 import json
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import textverdict as tv
 from textverdict.data.demo import DEMOS
+from textverdict.labelling.learner import Learner
+from textverdict.labelling.messages import Lesson, Setup
 
 assert not find_spec("torch")
 for name in ("linear-svc", "boosting", "bert", "cascade", "aspect-tfidf", "span"):
@@ -23,4 +26,11 @@ for name in ("linear-svc", "boosting", "bert", "cascade", "aspect-tfidf", "span"
 results = {result.name: result for result in tv.compare(DEMOS[0].path, folds=1).models}
 assert results["linear-svc"].test.accuracy > results["majority"].test.accuracy
 assert "neural extra" in results["bert"].reason
-print("The base install runs saved models, and compares the TF-IDF ones.")
+
+texts = list(tv.read(DEMOS[0].path).texts)
+learner = Learner(Setup(texts, 0, False, None, 1))
+lesson = Lesson({"delivery": "", "refund": ""}, [], [], [], frozenset(), True)
+while (advice := learner.advise(lesson)).catching_up:
+    time.sleep(0.1)
+assert advice.model == "TF-IDF" and advice.guesses and advice.groups and "neural extra" in advice.warning
+print("The base install runs saved models, compares the TF-IDF ones, and guesses for the labelling page.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from textverdict.estimator import TextClassifier
     from textverdict.runtime.model import Model, load
     from textverdict.runtime.prediction import Prediction
-    from textverdict.server import serve
+    from textverdict.server import label, serve
 
 __all__ = [
     "Dataset",
@@ -30,6 +30,7 @@ __all__ = [
     "demo",
     "evaluate",
     "inspect",
+    "label",
     "load",
     "opinions",
     "predict",
@@ -45,6 +46,7 @@ _HOMES = {
     "Prediction": "runtime.prediction",
     "Progress": "clock",
     "TextClassifier": "estimator",
+    "label": "server",
     "load": "runtime.model",
     "serve": "server",
 }

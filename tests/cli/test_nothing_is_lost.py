@@ -72,6 +72,18 @@ def test_no_output_replaces_an_input_or_a_users_file(run, tiny_encoder, span_mod
     assert contents() == before
 
 
+def test_labelling_writes_over_no_input_and_no_other_output(run):
+    run("train", "data.csv", "--model", "naive-bayes", "--folds", 1, "--out", "model")
+    for folder in ("links", "mine"):
+        Path(folder).mkdir()
+    shutil.copy("data.csv", "mine/labels.csv")
+    outputs = [spelt for name in ("data.csv", "mine", "model") for spelt in spellings(name)]
+    before = contents()
+    for data in ("data.csv", "mine/labels.csv"):
+        assert {run("label", data, "--port", 0, "--out", out)[0] for out in outputs} == {2}
+    assert contents() == before
+
+
 def test_standard_input_is_an_input(run, monkeypatch):
     run("train", "data.csv", "--model", "logistic", "--folds", 1)
     with Path("data.csv").open() as redirected:

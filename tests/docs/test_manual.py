@@ -41,6 +41,7 @@ def users_files(run, tiny_encoder, monkeypatch):
     monkeypatch.setattr("textverdict.data.splits.SMALL_DATA", 0)
     # Serving and clusters have their own tests. Here their commands only have to be right.
     monkeypatch.setattr("textverdict.server.running.serve", lambda *_: None)
+    monkeypatch.setattr("textverdict.server.labelling.serve_page", lambda *_: None)
     monkeypatch.setattr("textverdict.experiment.cluster.connect", lambda *_: nullcontext())
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from textverdict.cli import demo, describing, opinions, training, using
+from textverdict.cli import demo, describing, labelling, opinions, training, using
 from textverdict.errors import InputError, is_full_disk, is_out_of_memory
 from textverdict.language.printable import printable
 from textverdict.version import __version__
@@ -32,6 +32,7 @@ for command in (
     using.evaluate,
     using.predict,
     opinions.opinions,
+    labelling.label,
     using.serve,
     describing.models,
 ):

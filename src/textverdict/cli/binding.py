@@ -13,6 +13,7 @@ from typer import Argument, Option
 from textverdict.cli.feedback import feedback, print_json
 from textverdict.errors import InputError
 from textverdict.options.flags import Flag, choices_of, flags_of
+from textverdict.options.shared import default_folder
 
 T = TypeVar("T")
 # These two flags say only how the terminal shows a result, so no Python function has them.
@@ -29,9 +30,7 @@ class Invocation:
     quiet: bool
 
     def out_folder(self, command: str) -> Path:
-        data = self.keywords["data"]
-        name = "input" if data == "-" else Path(data.removeprefix("dataset:")).resolve().name
-        return Path(self.keywords["out"] or f"{Path(name.removesuffix('.gz')).stem or 'data'}-{command}")
+        return Path(self.keywords["out"] or default_folder(self.keywords["data"], command))
 
     def run(self, function: Callable[..., T], **more: Any) -> T:
         with feedback(self.quiet) as progress:

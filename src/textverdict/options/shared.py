@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from textverdict.clock import OnProgress
@@ -25,6 +26,26 @@ Threads = Annotated[int | None, Flag("By default, one per physical core.")]
 Device = Annotated[str, Flag("auto, cpu, cuda or cuda:N.")]
 Cluster = Annotated[str | None, Flag("A Dask scheduler to do the work on, or local to start one.", "ADDRESS")]
 Examples = Annotated[bool, Flag("Quote none of the data's texts on the page.", name="no-examples")]
+
+
+def default_folder(data: object, command: str) -> Path:
+    """Name an output folder after the data and the command."""
+    name = "input" if isinstance(data, str) and data == "-" else "data"
+    if isinstance(data, str | os.PathLike) and name != "input":
+        name = Path(os.fspath(data).removeprefix("dataset:")).resolve().name
+    return Path(f"{Path(name.removesuffix('.gz')).stem or 'data'}-{command}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddressOptions(Options):
+    host: Annotated[str, Flag("0.0.0.0 opens it to other machines; set TEXTVERDICT_TOKEN then.")] = (
+        "127.0.0.1"
+    )
+    port: Annotated[int, Flag("0 takes any free port.")] = 8000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("port", lambda port: 0 <= port <= 65535, "a number from 0 to 65535")
 
 
 @dataclass(frozen=True, kw_only=True)

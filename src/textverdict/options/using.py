@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from textverdict.errors import InputError
 from textverdict.options import shared
 from textverdict.options.flags import Flag, Options
-from textverdict.options.shared import PathLike, ReadingOptions
+from textverdict.options.shared import AddressOptions, PathLike, ReadingOptions
 
 if TYPE_CHECKING:
     from textverdict.runtime.model import Model
@@ -69,14 +69,9 @@ class PredictOptions(ModelOptions, ReadingOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServeOptions(ModelOptions):
-    host: Annotated[str, Flag("0.0.0.0 opens it to other machines; set TEXTVERDICT_TOKEN then.")] = (
-        "127.0.0.1"
-    )
-    port: Annotated[int, Flag("0 takes any free port.")] = 8000
+class ServeOptions(AddressOptions, ModelOptions):
     queue: Annotated[int, Flag("How many inputs may wait before requests get 503.", "N")] = 2000
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("port", lambda port: 0 <= port <= 65535, "a number from 0 to 65535")
         self.require("queue", lambda inputs: inputs >= 1, "1 or more")

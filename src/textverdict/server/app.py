@@ -1,27 +1,24 @@
 """This module defines the server's routes."""
 
-import json
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
-from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException as StarletteHTTPException
-from starlette.requests import ClientDisconnect
 
 from textverdict.data.dataset import Item
 from textverdict.data.readers import parse_item
-from textverdict.data.writers.cells import encodable
 from textverdict.errors import InputError
 from textverdict.report.pages import render
 from textverdict.runtime.model import Model, manifest_of
 from textverdict.server import schemas
 from textverdict.server.batching import Batcher, Overloaded
+from textverdict.server.exchange import NO_TOKEN, error_response, json_response, read_json, token_guard
 from textverdict.server.metrics import Measuring, Metrics
 from textverdict.version import __version__
 
@@ -29,7 +26,7 @@ _RETRY_SECONDS = 1
 _ADVICE = 'Send {"inputs": ["a text", {"text": "...", "aspects": ["a term"]}]}.'
 _ERRORS = {
     400: "The body is not JSON.",
-    401: "The bearer token is missing or wrong.",
+    401: NO_TOKEN,
     413: "The body is too large.",
     422: "An input is not valid.",
     503: "The queue is full. Try again after Retry-After seconds.",
@@ -48,8 +45,8 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
     # FastAPI's own pages would load their scripts from elsewhere.
     app = FastAPI(title="textverdict", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
     app.add_middleware(Measuring, metrics=metrics)
-    app.add_exception_handler(StarletteHTTPException, _error_response)
-    guarded = [Depends(_guard(token))] if token else []
+    app.add_exception_handler(StarletteHTTPException, error_response)
+    guarded = [Depends(token_guard(token))] if token else []
 
     @app.post(
         "/predict",
@@ -73,7 +70,7 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
         except Overloaded:
             raise HTTPException(503, _ERRORS[503], {"Retry-After": str(_RETRY_SECONDS)}) from None
         metrics.predictions.inc(len(predictions))
-        return _json({"predictions": [prediction.as_json(model.task) for prediction in predictions]})
+        return json_response({"predictions": [prediction.as_json(model.task) for prediction in predictions]})
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health")
@@ -84,7 +81,7 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
     @app.get("/model", response_model=schemas.About, dependencies=guarded, responses=_error_docs(401))
     async def about() -> Response:
         """Describe the model that is being served."""
-        return _json(
+        return json_response(
             {
                 "name": manifest.name,
                 "spec": model.spec,
@@ -113,25 +110,9 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
     return app
 
 
-def _guard(token: str) -> Callable[..., Awaitable[None]]:
-    async def check(given: Annotated[Any, Depends(HTTPBearer(auto_error=False))]) -> None:
-        if not given or not secrets.compare_digest(given.credentials.encode("latin-1"), token.encode()):
-            raise HTTPException(401, _ERRORS[401], {"WWW-Authenticate": "Bearer"})
-
-    return check
-
-
 async def _read_body(request: Request) -> schemas.Question:
-    """Read and validate the body. FastAPI would accept any size, and read it before checking the token."""
-    body = bytearray()
     try:
-        async for part in request.stream():
-            body += part
-            if len(body) > schemas.MOST_BYTES:
-                raise HTTPException(413, f"The body is over {schemas.MOST_BYTES:,} bytes. Send it in parts.")
-        question = schemas.Question.model_validate_json(_normalised(body))
-    except ClientDisconnect:
-        raise HTTPException(400, "The body ended early.") from None
+        question = schemas.Question.model_validate_json(await read_json(request, _ADVICE))
     except ValidationError as error:
         # A union gives an error for each of its types, and the deepest is about the type that was meant.
         problem = max(error.errors(), key=lambda problem: len(problem["loc"]))
@@ -145,17 +126,6 @@ async def _read_body(request: Request) -> schemas.Question:
     if question.explain and len(question.inputs) > schemas.MOST_EXPLAINED:
         raise HTTPException(422, f"explain takes up to {schemas.MOST_EXPLAINED} inputs. Send them in parts.")
     return question
-
-
-def _normalised(body: bytearray) -> str:
-    """Return the JSON without a byte-order mark or lone surrogates, both of which pydantic refuses.
-
-    Half an emoji becomes one replacement character, so offsets into the text stay the same.
-    """
-    try:
-        return encodable(json.dumps(json.loads(body), ensure_ascii=False))
-    except (ValueError, RecursionError) as error:
-        raise HTTPException(400, f"body: Invalid JSON: {error}. {_ADVICE}") from None
 
 
 def _items(question: schemas.Question, model: Model) -> list[Item]:
@@ -174,15 +144,6 @@ def _items(question: schemas.Question, model: Model) -> list[Item]:
                 f"inputs.{number}: its terms occur over {schemas.MOST_ASPECTS} times. Send it in parts."
             )
     return items
-
-
-def _json(content: object, status: int = 200, headers: Any = None) -> Response:
-    # ASCII escapes carry any string.
-    return Response(json.dumps(content, separators=(",", ":")), status, headers, "application/json")
-
-
-async def _error_response(request: Request, error: Any) -> Response:
-    return _json({"detail": error.detail}, error.status_code, error.headers)
 
 
 def _error_docs(*statuses: int) -> dict[int | str, dict[str, Any]]:

@@ -96,15 +96,18 @@ def _move(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def claim(path: Path) -> Iterator[OutputFolder]:
-    """Hold `path` against other runs. A folder made here is removed again if nothing comes of the work."""
+def claim(path: Path, marker: str = _WORK) -> Iterator[OutputFolder]:
+    """Hold `path` against other runs. A folder made here is removed again if nothing comes of the work.
+
+    A folder that holds `marker` is one that this kind of work was begun in.
+    """
     from filelock import FileLock, Timeout
 
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file, and the output is a folder. Choose another --out.")
     output, made = OutputFolder(path), not path.exists()
     has_files = not made and any(entry.name not in _CLUTTER for entry in path.iterdir())
-    if has_files and not output.work.exists() and not output.written_files():
+    if has_files and not (path / marker).exists() and not output.written_files():
         raise InputError(f"{path} holds files that textverdict did not write. Choose a new or empty --out.")
     lock = FileLock(path / _LOCK, timeout=0)
     try:

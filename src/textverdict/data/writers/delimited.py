@@ -10,6 +10,7 @@ from textverdict.data.writers.cells import Row, WriteRows, as_text
 
 # Spreadsheets skip blanks before they look for a formula's first character.
 _FORMULA = re.compile(r"\s*[=+\-@]")
+_ESCAPE = re.compile(rf"^'(?={_FORMULA.pattern})", re.MULTILINE)
 _NUMBER = re.compile(r"\s*[+-](?:\d+(?:[.,]\d+)*\.?|[.,]\d+)(?:[eE][+-]?\d+)?%?\s*", re.ASCII)
 
 
@@ -33,3 +34,8 @@ def _escape_formula(cell: object) -> str:
     if isinstance(cell, str) and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         return "'" + text
     return text
+
+
+def unescape_formulas(text: str) -> str:
+    """Take away the apostrophes that writing put before formulas. `text` may be cells joined by line ends."""
+    return _ESCAPE.sub("", text) if "'" in text else text
