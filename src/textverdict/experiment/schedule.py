@@ -78,11 +78,9 @@ class Schedule:
         self.contenders.append(Contender(spec, [], status, reason))
 
     def _refuse_if_hopeless(self, spec: Spec) -> None:
-        """Refuse a budget that loading torch and timing a few steps would spend, only to find it too short."""
-        entry, least = (
-            entry_for(spec.name),
-            _SECONDS_TO_START_FINE_TUNING + _SECONDS_FOR_EACH_FIT * self._fits,
-        )
+        """Refuse a budget that would be spent on loading torch and finding out that it is too short."""
+        entry = entry_for(spec.name)
+        least = _SECONDS_TO_START_FINE_TUNING + _SECONDS_FOR_EACH_FIT * self._fits
         # An encoder of the user's choice may be tiny, and given steps are taken whatever they cost.
         is_usual = not {"encoder", "steps"} & spec.settings.keys()
         if entry.family == "transformer" and not entry.frozen and is_usual and self.budget.seconds < least:
@@ -127,6 +125,10 @@ class Schedule:
         contender = self.runner.train(spec, self.done, limit, budget, workers)
         for trial in contender.every_trial:
             budget.for_testing -= min(max(trial.costs.seconds - trial.trained.seconds, 0), limit.test_seconds)
+        reasons = [learner_for(trial.trained.spec).why_redundant() for trial in contender.trials]
+        if spec not in self._named and all(reasons):
+            self.contenders.append(Contender(spec, [], "skipped", reasons[0]))
+            return
         if experiment.refits:
             budget.reserved += REFIT_COST * min(trial.costs.seconds for trial in contender.trials)
         self.contenders.append(contender)

@@ -65,5 +65,9 @@ class Learner(ABC, Generic[S]):
         """Fix what all folds must share, such as the encoder, without looking at any label."""
         return self.settings
 
+    def why_redundant(self) -> str | None:
+        """Given the settings that a fit chose, say why that model adds nothing to the run's others, if so."""
+        return None
+
     @abstractmethod
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles: ...

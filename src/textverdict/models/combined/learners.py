@@ -11,6 +11,9 @@ from scipy.optimize import minimize
 from textverdict.arrays import Flags, Floats
 from textverdict.errors import InputError, UnavailableError
 from textverdict.evaluation.calibration import Calibration, cross_fitting_parts, log_loss, to_logits
+from textverdict.evaluation.metrics import Metric
+from textverdict.evaluation.recommendation import LEAST_TOLERANCE, SPEED_TIE
+from textverdict.evaluation.scores import Answers
 from textverdict.models.catalogue import AUTOML_MEMBERS, USUAL_MEMBERS, entry_for, parse_spec
 from textverdict.models.contract import Context, Learner, ModelFiles, Problem, TrainingRecord
 from textverdict.models.settings import Settings, setting
@@ -21,6 +24,7 @@ from textverdict.runtime.model import copy_files, manifest_of
 S = TypeVar("S", bound="StackSettings")
 # This prior pulls the weights towards equal, with the strength of this many validation examples.
 _PULL_TO_EQUAL = 10.0
+_SHARES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,11 @@ class StackSettings(Settings):
 
 @dataclass(frozen=True)
 class CascadeSettings(StackSettings):
-    share: float = setting(
-        0.25, "of the validation texts, the least certain, that go on to the transformer", low=0, high=1
+    share: float | None = setting(
+        None,
+        "of the validation texts, the least certain, that go on; auto is the least that costs no accuracy",
+        low=0,
+        high=1,
     )
     ask_below: float | None = setting(
         None, "the first member's confidence below which a text goes on; auto follows share", low=0, high=1
@@ -75,7 +82,7 @@ class _Combiner(Learner[S]):
             if family not in present
         ]
 
-    def routing(self, first: Floats, problem: Problem) -> dict[str, Any]:
+    def routing(self, answers: Floats, weights: list[float], gold: Answers, metric: Metric) -> dict[str, Any]:
         """Return the settings that say which texts go on past the first member."""
         return {}
 
@@ -85,22 +92,21 @@ class _Combiner(Learner[S]):
         answers = np.array(
             [member.validation_probabilities for member in members]
         )  # (members, texts, labels)
-        routing, gold = self.routing(answers[0], problem), problem.validation_targets
+        gold = problem.validation_targets
 
-        def config(rows: Flags) -> dict[str, Any]:
+        def config(rows: Flags) -> tuple[dict[str, Any], dict[str, Any]]:
             weights = list(self.settings.weights or ()) or _fit_weights(
                 answers[:, rows], gold[rows], problem.multilabel
             )
-            return {
-                "weights": weights,
-                "multilabel": problem.multilabel,
-                "ask_below": routing.get("ask_below"),
-            }
+            routing = self.routing(
+                answers[:, rows], weights, problem.validation_gold.where(rows), problem.metric
+            )
+            return _config(weights, problem.multilabel, routing.get("ask_below")), routing
 
-        saved = config(np.ones(len(gold), dtype=bool))
+        saved, routing = config(np.ones(len(gold), dtype=bool))
         logits = combine(saved, list(answers))
         for held in cross_fitting_parts(problem.validation_gold.groups):
-            logits[held] = combine(config(~held), list(answers[:, held]))
+            logits[held] = combine(config(~held)[0], list(answers[:, held]))
         for index, member in enumerate(members):
             copy_files(member.model, member_folder(folder, index), link=True)
 
@@ -160,11 +166,30 @@ class Cascade(_Combiner[CascadeSettings]):
     settings_type = CascadeSettings
     most_transformers = 1
 
-    def routing(self, first: Floats, problem: Problem) -> dict[str, Any]:
-        if self.settings.ask_below is not None or not len(first):
+    def routing(self, answers: Floats, weights: list[float], gold: Answers, metric: Metric) -> dict[str, Any]:
+        if self.settings.ask_below is not None or not len(gold.gold):
             return {"ask_below": self.settings.ask_below}
-        confidence = Calibration(problem.multilabel).confidence(first)
-        return {"ask_below": round(float(np.quantile(confidence, self.settings.share)), 6)}
+        link = Calibration(gold.multilabel)
+        confidence = link.confidence(answers[0])
+
+        def ask_below(share: float) -> float | None:
+            return None if share == 1 else share and round(float(np.quantile(confidence, share)), 6)
+
+        def score(share: float) -> float:
+            logits = combine(_config(weights, gold.multilabel, ask_below(share)), list(answers))
+            return gold.answered(link.decide(link.probabilities(logits))).value(metric)
+
+        if (share := self.settings.share) is None:
+            enough = score(1.0) - LEAST_TOLERANCE
+            share = next(share for share in _SHARES if score(share) >= enough)
+        return {"share": share, "ask_below": ask_below(share)}
+
+    def why_redundant(self) -> str | None:
+        if self.settings.share == 0:
+            return "its TF-IDF member does as well alone"
+        if (self.settings.share or 0) > 1 / SPEED_TIE:
+            return "it would have to pass most texts to the transformer, and so be hardly faster"
+        return None
 
 
 class AutoMl(_Combiner[AutoMlSettings]):
@@ -179,6 +204,10 @@ class AutoMl(_Combiner[AutoMlSettings]):
         if not (specs := [spec for spec in self.members(()) if spec in problem.trained]):
             raise UnavailableError("none of its members was trained")
         return specs
+
+
+def _config(weights: list[float], multilabel: bool, ask_below: float | None) -> dict[str, Any]:
+    return {"weights": weights, "multilabel": multilabel, "ask_below": ask_below}
 
 
 def _fit_weights(answers: Floats, gold: Flags, multilabel: bool) -> list[float]:
