@@ -1,6 +1,6 @@
 """This module finds what is wrong with a data set, before anything is trained on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,8 +46,11 @@ class Audit:
     warnings: tuple[str, ...]
 
 
-def audit(dataset: Dataset, test: Dataset | None = None) -> Audit:
-    """Check `dataset`, and its fit with `test`, which defaults to the test part that it came with."""
+def audit(dataset: Dataset, test: Dataset | None = None, names: Collection[str] = ()) -> Audit:
+    """Check `dataset`, and its fit with `test`, which defaults to the test part that it came with.
+
+    `names` are labels that are known whether or not a row has them.
+    """
     test = dataset.test if test is None else test
     both = key_hashes([*dataset.texts, *test.texts] if test else dataset.texts)
     hashes, test_hashes = both[: len(dataset)], both[len(dataset) :]
@@ -64,10 +67,10 @@ def audit(dataset: Dataset, test: Dataset | None = None) -> Audit:
     if test is not None:
         shared = np.flatnonzero(np.isin(test_hashes, hashes))
         overlap = len(shared)
-        warnings.extend(_test_warnings(dataset, test, shared))
+        warnings.extend(_test_warnings(dataset, test, shared, names))
     return Audit(
-        lengths=_lengths(dataset.texts),
-        language=detect_language(dataset.texts),
+        lengths=_lengths(dataset.texts or dataset.unlabelled),
+        language=detect_language(dataset.texts or dataset.unlabelled),
         repeated_texts=len(repeats),
         conflicting_texts=len(conflicting),
         test_overlap=overlap,
@@ -138,7 +141,7 @@ def _label_warnings(dataset: Dataset) -> Iterator[str]:
         )
 
 
-def _test_warnings(dataset: Dataset, test: Dataset, shared: Rows) -> Iterator[str]:
+def _test_warnings(dataset: Dataset, test: Dataset, shared: Rows, names: Collection[str]) -> Iterator[str]:
     if len(shared):
         examples = [place(test, row) for row in shared[:EXAMPLES_SHOWN]]
         yield (
@@ -146,7 +149,8 @@ def _test_warnings(dataset: Dataset, test: Dataset, shared: Rows) -> Iterator[st
             f"(in the test set, {listed(examples, len(shared))}). A model may just remember them; "
             "trust the score without the overlap."
         )
-    unseen = {label: count for label, count in test.label_counts.items() if label not in dataset.label_counts}
+    known = {*dataset.labels, *names}
+    unseen = {label: count for label, count in test.label_counts.items() if label not in known}
     if unseen:
         yield (
             f"Only in the test set: {counted(len(unseen), 'label')} ({_with_counts(unseen)}). "

@@ -7,6 +7,9 @@ from functools import cache, cached_property
 from typing import Any, Literal, cast
 
 Task = Literal["text", "multilabel", "aspect"]
+NO_LABEL, NO_LABEL_SET = "no label", "no labels that can be read; write [] for an empty set"
+# A data set that is made of several files is called by their names, joined with this.
+JOINER = " + "
 _ROW_FIELDS = ("texts", "targets", "places", "groups", "times", "opinions")
 
 
@@ -61,6 +64,11 @@ class Skipped:
     where: str
     reason: str
 
+    @property
+    def is_unlabelled(self) -> bool:
+        """Say whether the row only awaits a label, so that its text is among the unlabelled ones."""
+        return self.reason in (NO_LABEL, NO_LABEL_SET)
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -111,6 +119,9 @@ class Dataset:
         if self.task == "multilabel" and any(type(row) is tuple for row in self.targets):
             # Equal sets share one object, which saves memory.
             object.__setattr__(self, "targets", list(map(cache(LabelSet), map(tuple, self.targets))))
+
+    # The texts of the rows whose label is blank. They are none of the data set's rows.
+    unlabelled: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -164,7 +175,7 @@ class Dataset:
             column = getattr(self, name)
             return None if column is None else [column[row] for row in chosen]
 
-        return replace(self, test=None, **{name: pick(name) for name in _ROW_FIELDS})
+        return replace(self, test=None, unlabelled=(), **{name: pick(name) for name in _ROW_FIELDS})
 
 
 def concatenate(parts: Sequence[Dataset]) -> Dataset:
@@ -172,7 +183,7 @@ def concatenate(parts: Sequence[Dataset]) -> Dataset:
         columns = [getattr(part, name) for part in parts]
         return None if None in columns else [cell for column in columns for cell in column]
 
-    return replace(parts[0], test=None, **{name: join(name) for name in _ROW_FIELDS})
+    return replace(parts[0], test=None, unlabelled=(), **{name: join(name) for name in _ROW_FIELDS})
 
 
 def text_key(text: str) -> str:

@@ -40,12 +40,16 @@ def plan_splits(
     folds: int | None = None,
     protocol: Protocol = "grouped",
     seed: int = 0,
+    thrifty: bool = False,
 ) -> Plan:
+    """`thrifty` cross-validates by default whatever the size, so that the saved model has every label."""
     if protocol == "paper":
         data, folds = one_example_per_row(data), folds or PAPER_FOLDS
     splitter = Splitter(data, seed, plain=protocol == "paper")
     if folds is None:
-        small = data.examples < SMALL_DATA and test is None and validation is None and data.times is None
+        small = (thrifty or data.examples < SMALL_DATA) and all(
+            p is None for p in (test, validation, data.times)
+        )
         folds = min(DEFAULT_FOLDS, splitter.group_count) if small and splitter.group_count >= 3 else 1
     if folds == 1:
         return Plan("holdout", (_holdout(splitter, test, validation),))

@@ -74,6 +74,23 @@ def score_intervals(models: Sequence[Answers], metric: Metric, seed: int = 0) ->
     ]
 
 
+def cautious_interval(answers: Answers, metric: Metric, seed: int = 0) -> tuple[float, float]:
+    """Return a 95% interval that holds on a handful of examples too.
+
+    If ten of ten are right, so is every resample. The bootstrap's interval is therefore widened to the
+    exact one of a share of that many examples.
+    """
+    from scipy.special import betaincinv
+
+    low, high = score_intervals([answers], metric, seed)[0]
+    right = answers.value(metric) * len(answers.gold)
+    wrong = len(answers.gold) - right
+    return (
+        min(low, float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0),
+        max(high, float(betaincinv(right + 1, wrong, 0.975)) if wrong else 1.0),
+    )
+
+
 def _middle_95(values: Floats) -> tuple[float, float]:
     low, high = np.quantile(values, [0.025, 0.975])
     return float(low), float(high)

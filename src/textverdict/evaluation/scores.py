@@ -136,7 +136,7 @@ def _ratio(part: Any, whole: Any) -> Floats:
 
 def default_metric(dataset: Dataset) -> Metric:
     counts = dataset.label_counts.values()
-    skewed = max(counts) >= SKEW_FOR_MACRO_F1 * min(counts)
+    skewed = bool(counts) and max(counts) >= SKEW_FOR_MACRO_F1 * min(counts)
     return "macro_f1" if dataset.task == "multilabel" or skewed else "accuracy"
 
 

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from statistics import median
 
+from textverdict.data.wording import counted
 from textverdict.data.writers import open_writer
+from textverdict.errors import InputError
 from textverdict.experiment import diagnostics
 from textverdict.experiment.baseline import find_baseline, save_answers, with_baseline
 from textverdict.experiment.budget import Budget
-from textverdict.experiment.design import Experiment
+from textverdict.experiment.design import FEW_OF_EACH, Experiment
 from textverdict.experiment.disputes import FOLDS, Dispute, dispute_columns, find_disputes, write_disputes
 from textverdict.experiment.executors import Executor
 from textverdict.experiment.reading import read_run_data
@@ -21,7 +23,7 @@ from textverdict.experiment.runner import Runner
 from textverdict.experiment.saving import save_models
 from textverdict.experiment.schedule import Schedule
 from textverdict.experiment.scoring import Scoring
-from textverdict.models.catalogue import FLOOR, default_contenders, parse_spec
+from textverdict.models.catalogue import FLOOR, default_contenders, entry_for, parse_spec
 from textverdict.models.spec import Spec
 from textverdict.options.training import CompareOptions
 from textverdict.records import from_json
@@ -33,6 +35,7 @@ from textverdict.storage.output import RESULTS, SCHEMA_VERSION, whole_file
 Render = Callable[[Comparison, diagnostics.Diagnostics, bool], str]
 REPORT, DISPUTED = "report.html", "disputed.csv"
 _SHARE_FOR_DISPUTES = 0.06
+_TOO_FEW = f"fine-tuning seldom wins with up to {FEW_OF_EACH} examples of each label; --model admits it"
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +44,13 @@ def run_comparison(options: CompareOptions, render: Render, executor: Executor |
     budget, named = Budget(options.budget_seconds), list(map(parse_spec, options.models))
     baseline = parse_spec(options.baseline) if options.baseline else None
     experiment = Experiment(read_run_data(options), options)
-    unasked = [FLOOR, *([] if named else default_contenders(experiment.data.task))]
+    if experiment.given.names and not (len(experiment.data.labels) > 1 and experiment.splits[0].test):
+        raise InputError(
+            f"{experiment.data.source.name} has {counted(experiment.data.examples, 'labelled row')}, too few "
+            "to compare models on. train takes the same arguments, and makes a model from the names."
+        )
+    few = experiment.few_labels or experiment.still_labelling
+    unasked = [FLOOR, *([] if named else default_contenders(experiment.data.task, for_few_labels=few))]
     if baseline and not find_baseline(baseline, [str(spec) for spec in unasked + named]):
         named.append(baseline)
     with run_folder(experiment, named, unasked) as folder:
@@ -57,6 +66,9 @@ def run_comparison(options: CompareOptions, render: Render, executor: Executor |
                     draft.write_text(render(comparison, details, options.examples), encoding="utf-8")
         else:
             schedule = Schedule(Runner(experiment, folder.trials, executor), budget, named, unasked)
+            for spec in unasked:
+                if experiment.few_labels and entry_for(spec.name).needs_many_labels and spec not in named:
+                    schedule.skip(spec, _TOO_FEW)
             comparison = _compare(schedule, options, baseline, folder, render)
         return replace(comparison, _model=folder.model())
 

@@ -8,12 +8,11 @@ from typing import Any
 from textverdict.clock import stage_reporter
 from textverdict.data.audit import Lengths, audit
 from textverdict.data.dataset import Columns, Skipped, Task
-from textverdict.data.loading import as_dataset
 from textverdict.data.readers import example_rows, require_trainable
 from textverdict.data.writers import open_writer
 from textverdict.errors import InputError
 from textverdict.evaluation.tabular import Tabular
-from textverdict.experiment.reading import announce, read_beside, reading_warnings
+from textverdict.experiment.reading import announce, read_beside, read_named, reading_warnings
 from textverdict.language.detect import Language
 from textverdict.models.context import Context
 from textverdict.options.training import InspectOptions
@@ -48,6 +47,8 @@ class Inspection(Tabular):
     notices: tuple[str, ...]
     test: TestPart | None = None
     disputed: int | None = None
+    # These rows have a text and a blank label. `skipped` says where they are, if there is a label column.
+    unlabelled: int = 0
     # With `rows=True`, this yields each example as a dict.
     rows: Iterable[dict[str, Any]] | None = field(default=None, compare=False, repr=False)
 
@@ -56,16 +57,18 @@ class Inspection(Tabular):
 
 
 def run_inspection(options: InspectOptions) -> Inspection:
-    protect_inputs(options.disputed, [options.data, options.test])
-    data, reading = as_dataset(options.data, options.reading), options.reading
+    protect_inputs(options.disputed, [options.data, options.test, options.labels])
+    reading = options.reading
+    data, names = read_named(options.data, reading, options.labels)
     if options.rows:
         announce([data], reading_warnings([data]))
     test = data.test if options.test is None else options.test
-    test_set = None if test is None else read_beside(test, data, reading, "--test")
-    found = audit(data, test_set)
+    test_set = None if test is None else read_beside(test, data, reading, "--test", names)
+    found = audit(data, test_set, names)
     warnings = [*data.source.warnings, *(test_set.source.warnings if test_set else ()), *found.warnings]
     try:
-        require_trainable(data)
+        if options.disputed or not names:
+            require_trainable(data)
     except InputError as error:
         if options.disputed:
             raise
@@ -102,5 +105,6 @@ def run_inspection(options: InspectOptions) -> Inspection:
         if test_set
         else None,
         disputed=None if disputes is None else len(disputes),
+        unlabelled=len(data.unlabelled),
         rows=example_rows(data) if options.rows else None,
     )

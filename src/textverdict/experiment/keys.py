@@ -20,7 +20,7 @@ def key_of(*facts: object) -> str:
 
 def experiment_key(experiment: Experiment) -> str:
     """Hash the rows, their splits and how they are judged. The budget and the contenders are left out."""
-    options = experiment.options
+    options, given = experiment.options, experiment.given
     facts = (
         type(options).__name__,
         options.folds,
@@ -30,8 +30,9 @@ def experiment_key(experiment: Experiment) -> str:
         options.seed,
         options.seeds,
         *([manifest_of(experiment.start_from).files] if experiment.start_from else []),
+        *([sorted(given.names.items()), given.unlabelled] if given.names or given.unlabelled else []),
     )
-    return _with_rows(ascii(facts), experiment.given)
+    return _with_rows(ascii(facts), given)
 
 
 def files_key(spec: Spec) -> str:

@@ -3,16 +3,19 @@
 import logging
 from collections.abc import Iterator
 
+from textverdict.evaluation.intervals import cautious_interval
 from textverdict.experiment.contender import Contender
 from textverdict.experiment.scoring import Scoring
 from textverdict.runtime.model import manifest_of, was_trained_on
-from textverdict.storage.card import ONE_TARGET
+from textverdict.storage.card import ONE_TARGET, UNCALIBRATED
 
 log = logging.getLogger(__name__)
 
 
 def notes_on(scoring: Scoring, saved: Contender, *, on_all_rows: bool) -> tuple[str, ...]:
-    notes = list(_on_the_design(scoring))
+    if not scoring.data().test:
+        return _without_a_score(saved)
+    notes = [*_on_the_design(scoring), *_on_few_labels(scoring, saved), *_on_the_start(scoring, saved)]
     if len(scoring.tests) > 1:
         notes.append(
             f"The saved model is {'a refit on all rows' if on_all_rows else 'that of the first fold'}."
@@ -36,6 +39,35 @@ def notes_on(scoring: Scoring, saved: Contender, *, on_all_rows: bool) -> tuple[
         )
         notes.append(f"{why}, so {saved.name} accepts nothing.")
     return tuple(notes)
+
+
+def _without_a_score(saved: Contender) -> tuple[str, ...]:
+    note = (
+        "There is no score, as there are too few labels to test on. To get one, label a hundred rows drawn "
+        "at random and give them as --test, or run textverdict label."
+    )
+    return (note,) if manifest_of(saved.trials[0].trained.model).calibrated else (note, UNCALIBRATED)
+
+
+def _on_few_labels(scoring: Scoring, saved: Contender) -> Iterator[str]:
+    experiment = scoring.experiment
+    if experiment.few_labels or experiment.still_labelling:
+        answers = scoring.test_answers(saved.trials)
+        low, high = cautious_interval(answers, experiment.metric, experiment.options.seed)
+        yield (
+            f"On {len(answers.gold):,} test examples, the 95% interval of {saved.spec.name}'s "
+            f"{experiment.metric} is {low:.1%} to {high:.1%}."
+        )
+
+
+def _on_the_start(scoring: Scoring, saved: Contender) -> Iterator[str]:
+    if (start := scoring.experiment.start_from) and "start_from" in saved.spec.settings:
+        tested = list({text for split in scoring.experiment.splits for text in split.test.texts})
+        if seen := int(was_trained_on(start, tested).sum()):
+            yield (
+                f"The model that this one went on from had trained on {seen:,} of the {len(tested):,} test "
+                "texts, so the score is too high. Give new rows as --test."
+            )
 
 
 def _on_the_design(scoring: Scoring) -> Iterator[str]:
@@ -70,12 +102,5 @@ def _on_the_design(scoring: Scoring) -> Iterator[str]:
             f"To keep to the budget, all models were scored on one random sample of {data.test:,} "
             f"of the {whole:,} test examples. evaluate scores them all."
         )
-    if start := experiment.start_from:
-        tested = list({text for split in splits for text in split.test.texts})
-        if seen := int(was_trained_on(start, tested).sum()):
-            yield (
-                f"The model that this one went on from had trained on {seen:,} of the {len(tested):,} test "
-                "texts, so the score is too high. Give new rows as --test."
-            )
     if not data.validation:
         yield "There were too few rows to hold any out for validation, so nothing was tuned or calibrated."

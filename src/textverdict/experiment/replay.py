@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from textverdict.data.dataset import Dataset
+from textverdict.data.joining import is_several
 from textverdict.experiment.contender import Contender
 from textverdict.options.flags import flags_of
 from textverdict.options.training import CompareOptions
@@ -20,7 +21,8 @@ def replay_command(options: CompareOptions, done: Sequence[Contender], hardware:
     """Write the command for a POSIX shell."""
     specs = [c.trials[0].trained.model.spec for c in done if c.entry.family != "floor"]
     fixed = replace(options, models=specs, budget="none", threads=hardware.threads, out="replay")
-    words = ["textverdict", "compare", _word(options.data)]
+    sources = options.data if is_several(options.data) else [options.data]
+    words = ["textverdict", "compare", *map(_word, sources)]
     for name, (flag, _) in flags_of(CompareOptions).items():
         value, default = getattr(fixed, name), getattr(CompareOptions, name, None)
         if name not in _LEFT_OUT and value is not None and (default is None or value != default):

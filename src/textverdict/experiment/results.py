@@ -110,6 +110,18 @@ class Run:
     request: Request | None = None
 
 
+@dataclass(frozen=True)
+class Update:
+    """A model is set against the one named by `--from`, on test rows that neither trained on."""
+
+    examples: int
+    previous: float
+    new: float
+    difference: float
+    interval: tuple[float, float]
+    text: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Outcome(Tabular):
     schema_version: int
@@ -128,6 +140,11 @@ class _Outcome(Tabular):
 @dataclass(frozen=True, kw_only=True)
 class TrainResult(_Outcome, Result):
     """`train` returns this."""
+
+    # This is the 95% interval of the test score.
+    interval: tuple[float, ...] | None = None
+    calibrated: bool = True
+    versus_previous: Update | None = None
 
     def _records(self) -> list[dict[str, Any]]:
         return [self.as_row(self.metric)]

@@ -86,7 +86,8 @@ def run_folder(
         temporary = options.out is None
         path = Path(options.out or stack.enter_context(tempfile.TemporaryDirectory(prefix="textverdict-")))
         output = stack.enter_context(claim(path))
-        inputs = [options.data, options.test, options.validation, *(p for s in specs for p in s.paths())]
+        inputs = [options.data, options.test, options.validation, options.labels, options.unlabelled]
+        inputs += (name for spec in specs for name in spec.paths())
         protect_inputs(path, [*inputs, experiment.start_from and folder_of(experiment.start_from)])
         results, marker = output.results(), output.work / _BEGUN
         published = results and _request_of(results["run"], request, experiment, named)

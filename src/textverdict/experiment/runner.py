@@ -82,7 +82,7 @@ class Runner:
                 {other.spec: other.trials[fold] for other in done},
                 place,
                 timed=number == 0,
-                absorbs_validation=experiment.refits and entry.refits_quickly and not entry.has_members,
+                absorbs_validation=experiment.absorbs_validation(entry),
             )
 
         with THIS_MACHINE:

@@ -27,7 +27,7 @@ def save_models(
     schedule: Schedule,
     scoring: Scoring,
     chosen: Contender,
-    scores: Scores,
+    scores: Scores | None,
     out: Path,
     folder: str,
     *,

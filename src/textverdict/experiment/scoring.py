@@ -89,7 +89,7 @@ class Scoring:
             status=contender.status,
             reason=contender.reason,
             validation=self._validation_scores(trials) if first else None,
-            test=self.test_scores(trials) if first else None,
+            test=self.test_scores(trials) if first and len(self._test.gold) else None,
             train_seconds=first.costs.train_seconds if first else None,
             texts_per_second=first.costs.texts_per_second if first else None,
             training=first.trained.training if first else None,
@@ -138,7 +138,8 @@ class Scoring:
 
     def has_learnt(self, contender: Contender) -> bool:
         """Say whether the contender clearly beats a model that never reads the text."""
-        shares = label_matrix(self.experiment.data, self.experiment.labels).mean(axis=0, keepdims=True)
+        shares = label_matrix(self.experiment.data, self.experiment.labels).sum(axis=0, keepdims=True)
+        shares = shares / max(self.experiment.data.examples, 1)
         majority = self._test.answered(Calibration(self._test.multilabel).decide(shares))
         return beats_chance(
             self.test_answers(contender.trials), majority, self._metric, self.experiment.options.seed
@@ -184,7 +185,7 @@ class Scoring:
 
     def data(self) -> DataSummary:
         given, first = self.experiment.given, self.experiment.splits[0]
-        absorbed = self.experiment.refits and any(contender.entry.refits_quickly for contender in self.done)
+        absorbed = any(self.experiment.absorbs_validation(contender.entry) for contender in self.done)
         return DataSummary(
             name=given.data.source.name,
             task=given.data.task,

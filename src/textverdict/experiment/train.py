@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from textverdict.evaluation.intervals import cautious_interval
 from textverdict.experiment.budget import Budget
 from textverdict.experiment.design import Experiment
 from textverdict.experiment.executors import Executor
@@ -12,20 +13,23 @@ from textverdict.experiment.runner import Runner
 from textverdict.experiment.saving import save_models
 from textverdict.experiment.schedule import Schedule
 from textverdict.experiment.scoring import Scoring
-from textverdict.experiment.starting import spec_to_train
-from textverdict.models.catalogue import parse_spec
+from textverdict.experiment.starting import check_start, spec_to_train
+from textverdict.experiment.update import versus_previous
 from textverdict.options.training import TrainOptions
 from textverdict.records import from_json
-from textverdict.storage.manifest import write_json
+from textverdict.runtime.model import as_model
+from textverdict.storage.manifest import read_manifest, write_json
 from textverdict.storage.output import RESULTS, SCHEMA_VERSION, remove
 
 
 def run_training(options: TrainOptions, executor: Executor | None) -> TrainResult:
     budget = Budget(options.budget_seconds)
-    if options.start_from is None:
-        parse_spec(options.spec)  # A mistake in it is reported before the data is read.
-    experiment = Experiment(read_run_data(options), options)
-    spec = spec_to_train(options, experiment)
+    start = (
+        None if options.start_from is None else as_model(options.start_from, options.threads, "auto", None)
+    )
+    spec = spec_to_train(options, start)  # A mistake in it is reported before the data is read.
+    experiment = Experiment(read_run_data(options, start), options, start)
+    check_start(experiment, spec)
     with run_folder(experiment, [spec]) as folder:
         if folder.finished:
             result = from_json(TrainResult, folder.finished)
@@ -43,13 +47,20 @@ def _train(schedule: Schedule, folder: RunFolder) -> TrainResult:
     scoring = Scoring(experiment, schedule.done)
     scored = scoring.result(contender)
     with folder.output.staging() as draft:
-        notes = save_models(schedule, scoring, contender, scoring.test_scores(contender.trials), draft, ".")
+        notes = save_models(schedule, scoring, contender, scored.test, draft, ".")
+        update, remarks = versus_previous(scoring, contender)
         result = TrainResult(
             **vars(scored),
             schema_version=SCHEMA_VERSION,
             metric=experiment.metric,
             data=scoring.data(),
-            run=folder.describe(schedule, notes, draft),
+            run=folder.describe(schedule, (*notes, *remarks), draft),
+            interval=scored.test
+            and cautious_interval(
+                scoring.test_answers(contender.trials), experiment.metric, experiment.options.seed
+            ),
+            calibrated=read_manifest(draft).calibrated,
+            versus_previous=update,
         )
         write_json(draft / RESULTS, result)
     return result

@@ -113,7 +113,8 @@ def run_trial(
         )
     model = trained.model
     with THIS_MACHINE:
-        speed = _texts_per_second(model, validation or problem.train.items()) if timed else None
+        sample = validation or problem.train.items() or list(map(Item, problem.unlabelled or problem.labels))
+        speed = _texts_per_second(model, sample) if timed else None
         if members:
             # Its members have answered already, and a text's answer never depends on its companions.
             rows = min(len(test), *(member.costs.test_rows for member in members))

@@ -31,6 +31,10 @@ class Entry:
     default: bool = False
     default_settings: dict[str, Any] = field(default_factory=dict)
     fewest_epochs: float = 0.0
+    # It joins `compare` unasked where labels are few or texts await theirs, and learns from every label.
+    for_few_labels: bool = False
+    # It cannot win where labels are few, so there it is left out unless named.
+    needs_many_labels: bool = False
     # This is a network's claim on the budget, beside the other networks'.
     cost: float = 1.0
     # Its encoder is not trained, so the first fold does the work and the others find it done.
@@ -39,6 +43,8 @@ class Entry:
     has_members: bool = False
     # It extracts aspects by itself, and does so for the networks that only rate them.
     extracts: bool = False
+    # With `--from`, it starts from the earlier model's weights. Any other model is trained afresh.
+    warm_starts: bool = False
     # Its attention rewires the parse, which the report draws.
     rewires: bool = False
     # The verdict calls a transformer this.
@@ -79,7 +85,11 @@ CATALOGUE = {entry.name: entry for entry in (
           "A frozen encoder under a linear head.",
           default=True, cost=0.5, frozen=True, title="frozen {encoder}"),
     Entry("bert", TEXT, "transformer", "neural.fine_tuning:Bert",
-          "Any encoder, fine-tuned.", default=True, title="fine-tuned {encoder}"),
+          "Any encoder, fine-tuned.",
+          default=True, needs_many_labels=True, warm_starts=True, title="fine-tuned {encoder}"),
+    Entry("few-shot", TEXT, "transformer", "few_shot.learner:FewShot",
+          "A frozen encoder that learns from label names, a few labels and unlabelled texts.",
+          for_few_labels=True, cost=1.5, frozen=True, title="few-shot {encoder}"),
     Entry("stack", TEXT, "combined", "combined.learners:Stack",
           "TF-IDF and transformers, weighted together.", default=True, has_members=True),
     Entry("cascade", TEXT, "combined", "combined.learners:Cascade",
@@ -90,7 +100,7 @@ CATALOGUE = {entry.name: entry for entry in (
     # It is the likeliest aspect model to ship, so it gets the most time.
     Entry("span", ASPECT, "transformer", "neural.aspects.span:SpanLearner",
           "One pass of an encoder extracts a sentence's aspects and rates each.",
-          default=True, cost=3.0, extracts=True),
+          default=True, cost=3.0, extracts=True, warm_starts=True),
     Entry("bert-spc", ASPECT, "transformer", "neural.aspects.networks.bert_spc:BertSpc",
           "An encoder that reads the sentence and the aspect as a pair."),
     Entry("bert4gcn", ASPECT, "transformer", "neural.aspects.networks.bert4gcn:Bert4Gcn",
@@ -129,6 +139,7 @@ CATALOGUE = {entry.name: entry for entry in (
 
 # These models have a fixed role in the work of others.
 FLOOR = Spec("majority")
+FROM_NAMES = Spec("few-shot")
 USUAL_MEMBERS: dict[Family, Spec] = {"tfidf": Spec("linear-svc"), "transformer": Spec("embedding")}
 AUTOML_MEMBERS = tuple(map(Spec, ("linear-svc", "logistic", "naive-bayes", "nb-svm", "ridge", "boosting")))
 
@@ -138,8 +149,12 @@ def label_checker(task: Task) -> Spec:
     return Spec("aspect-tfidf").having(c=3.0) if task == "aspect" else Spec("linear-svc").having(c=0.2)
 
 
-def default_contenders(task: Task) -> list[Spec]:
-    entries = (entry for entry in CATALOGUE.values() if entry.default and task in entry.tasks)
+def default_contenders(task: Task, *, for_few_labels: bool = False) -> list[Spec]:
+    entries = (
+        entry
+        for entry in CATALOGUE.values()
+        if (entry.default or (for_few_labels and entry.for_few_labels)) and task in entry.tasks
+    )
     return [Spec(entry.name).having(**entry.default_settings) for entry in entries]
 
 

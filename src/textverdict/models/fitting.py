@@ -42,7 +42,10 @@ def fit_model(
         extractor = Finder("own") if entry.extracts else None
         if data.task == "aspect" and problem.needs_extractor and not extractor:
             extractor, files = attach_extractor(problem, context, files, folder, is_network=entry.is_neural)
-    save_file({"hashes": np.unique(problem.row_ids)}, folder / SEEN_FILE)
+    seen = {"hashes": np.unique(problem.row_ids)}
+    if len(held_out := np.setdiff1d(problem.labelled, problem.row_ids)):
+        seen["held_out"] = held_out
+    save_file(seen, folder / SEEN_FILE)
     spec = Spec(spec.name).having(**files.settings.changed())
     one_target = extractor is not None and marks_one_target(data)
     manifest = Manifest(
@@ -55,6 +58,7 @@ def fit_model(
         config=files.config,
         calibration=Calibration(problem.multilabel),
         origin=Origin(data.source.name, data.examples, problem.language.name, one_target),
+        descriptions=dict(problem.descriptions) or None,
         finder=extractor,
         licences=files.licences,
         encoder=files.training.encoder,

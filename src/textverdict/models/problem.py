@@ -28,8 +28,12 @@ class Problem:
     seed: int = 0
     # A teacher's probabilities, (training examples, labels), which networks learn in place of the labels.
     soft_targets: Floats | None = None
+    # Any first part of these texts is a fair sample. None is a test or validation text.
     unlabelled: tuple[str, ...] = ()
+    # The labels that the user named, each with its description, which may be empty.
     descriptions: Mapping[str, str] = field(default_factory=dict)
+    # Hashes of the data's labelled texts, held-out ones too. A model keeps them so as not to ask for them.
+    labelled: Hashes = field(default_factory=lambda: text_hashes([]))
     start_from: Model | None = None
     # The other models of this run that learnt from the same rows.
     trained: Mapping[Spec, TrainedModel] = field(default_factory=dict)

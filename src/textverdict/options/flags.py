@@ -22,9 +22,13 @@ class Flag:
     # It may be repeated, and Python may give one value or several. The field then holds a tuple of strings.
     many: bool = False
     argument: bool = False
+    # It takes a list of sources. Unlike with `many`, they stay as they are given, and one is no list.
+    several: bool = False
 
     def value_for(self, given: Any) -> Any:
         """Turn what was given under the flag's own name into the field's value."""
+        if self.several and isinstance(given, list) and len(given) == 1:
+            return given[0]
         return not given if self.name and self.name.startswith("no-") else given
 
 

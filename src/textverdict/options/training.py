@@ -13,6 +13,18 @@ from textverdict.options.flags import Flag, Options
 from textverdict.options.shared import PathLike, ReadingOptions
 
 _COMPARE_BUDGET = "10m"
+SeveralData = Annotated[
+    Any,
+    Flag(
+        "A file, folder or archive of labelled text, or dataset:NAME. Several are read as one.",
+        "DATA...",
+        argument=True,
+        several=True,
+    ),
+]
+Labels = Annotated[
+    Any, Flag("The labels: a name on each line, or a table of names and descriptions.", "FILE")
+]
 
 
 @dataclass(frozen=True)
@@ -22,8 +34,9 @@ class SourceOptions(ReadingOptions):
 
 @dataclass(frozen=True)
 class InspectOptions(ReadingOptions):
-    data: shared.Data
+    data: SeveralData
     _: KW_ONLY
+    labels: Labels = None
     test: Annotated[Any, Flag("A test set to check against the data.", "DATA")] = None
     rows: Annotated[bool, Flag("Print the examples as JSON Lines.")] = False
     disputed: Annotated[
@@ -36,8 +49,12 @@ class InspectOptions(ReadingOptions):
 
 @dataclass(frozen=True)
 class ExperimentOptions(ReadingOptions):
-    data: shared.Data
+    data: SeveralData
     _: KW_ONLY
+    labels: Labels = None
+    unlabelled: Annotated[Any, Flag("More texts to learn from. Any labels there are not read.", "DATA")] = (
+        None
+    )
     test: Annotated[Any, Flag("A test set; otherwise a part is held out.", "DATA")] = None
     validation: Annotated[Any, Flag("A validation set; otherwise a part is held out.", "DATA")] = None
     budget: Annotated[
@@ -109,7 +126,10 @@ class TrainOptions(ExperimentOptions):
     @property
     def spec(self) -> str:
         if self.model is None:
-            raise InputError("Name the model to train with --model, or one to go on from with --from.")
+            raise InputError(
+                "Name the model to train with --model, or one to go on from with --from. "
+                "To start from the names of the labels, give --labels."
+            )
         return self.spec_of(self.model)
 
     def spec_of(self, model: str) -> str:

@@ -52,7 +52,16 @@ class Printer:
         self.line(f"Verdict: {comparison.verdict}", "bold")
 
     def trained(self, result: "TrainResult") -> None:
-        self._results([result], result.metric, result.data, result.run.notes)
+        from textverdict.report.cells import remarks
+
+        if result.test:
+            self._results([result], result.metric, result.data, result.run.notes)
+        else:
+            labels = len(result.model.labels)
+            self.line(f"{result.data.name}: {result.name} learnt {labels:,} labels", "bold")
+            self._lines([" ".join(remarks(result)), *result.run.notes])
+        if result.versus_previous:
+            self.line(result.versus_previous.text, "bold")
         self.line(f"To train it again: --model '{result.replay}' --seed {result.run.seed}")
 
     def scores(self, scores: "Scores") -> None:
@@ -117,8 +126,12 @@ class Printer:
             }
         )
         self.line()
+        if found.unlabelled:
+            self.line(f"Unlabelled rows: {found.unlabelled:,}. few-shot learns from their texts.")
+        # A few blanks among many labels may be slips, so those are listed.
+        awaited = found.unlabelled >= found.texts
         for where, skipped in (
-            ("", found.skipped),
+            ("", [row for row in found.skipped if not (awaited and row.is_unlabelled)]),
             (" in the test set", found.test.skipped if found.test else ()),
         ):
             if skipped:

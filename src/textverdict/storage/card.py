@@ -11,6 +11,10 @@ ONE_TARGET = (
     "The training data marks only one target per text, so the model is poor at extracting aspects. "
     "Name them with --term or an aspect column."
 )
+UNCALIBRATED = (
+    "The model is not calibrated, as no held-out labels have checked it. Its confidences rank its guesses, "
+    "and are not the chances of being right."
+)
 _SCORE_NAMES = {
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
@@ -57,7 +61,7 @@ def model_card(manifest: Manifest, scores: Scores | None, notes: Sequence[str]) 
 def _scores(scores: Scores | None, notes: Sequence[str]) -> Iterator[str]:
     if scores is None:
         advice = "It was not scored on a test set. Run `textverdict evaluate` on rows that it has not seen."
-        yield " ".join([*map(_text, notes), advice])
+        yield " ".join([*(_text(note) for note in notes if note != UNCALIBRATED), advice])
         return
     values = {name: getattr(scores, key) for key, name in _SCORE_NAMES.items()}
     said = ", ".join(f"{name} {value:.1%}" for name, value in values.items() if value is not None)
@@ -70,6 +74,8 @@ def _scores(scores: Scores | None, notes: Sequence[str]) -> Iterator[str]:
 def _limits(manifest: Manifest) -> Iterator[str]:
     yield "Scores and confidences hold for texts like the training data. Check them on any other kind."
     yield "It knows no labels but these, and it repeats any bias in how they were given."
+    if not manifest.calibrated:
+        yield UNCALIBRATED
     if manifest.origin.one_target:
         yield ONE_TARGET
     yield (

@@ -58,9 +58,16 @@ class Manifest:
     files: dict[str, str] = field(default_factory=dict)
     # Endings of the paths that a deployment may leave out.
     optional: tuple[str, ...] = ()
+    # The names that `--labels` gave, each with its description, which may be empty.
+    descriptions: dict[str, str] | None = None
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
     textverdict_version: str = __version__
+
+    @property
+    def calibrated(self) -> bool:
+        """Say whether held-out labels have checked the confidences. Those of a constant need no check."""
+        return self.scorer == "constant" or self.calibration.scale != 1.0
 
     @property
     def name(self) -> str:

@@ -17,10 +17,11 @@ from textverdict.errors import TooCostlyError
 from textverdict.language.detect import detect_language
 from textverdict.models.catalogue import parse_spec
 from textverdict.models.context import Context, TimeLimit
+from textverdict.models.default_encoders import frozen_encoder
 from textverdict.models.fitting import fit_model, planned
 from textverdict.models.neural import machine as machine_module
 from textverdict.models.neural.encoder import defaults
-from textverdict.models.neural.encoder.defaults import encoder_to_fine_tune, frozen_encoder
+from textverdict.models.neural.encoder.defaults import encoder_to_fine_tune
 from textverdict.models.neural.export.saving import check_int8
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training import step

@@ -13,12 +13,13 @@ class Download:
 
     A `tree` is a repository's archive, of which the class folders below `root` are kept. Such archives
     are made on request, so its hash is of the texts: their hex digests, sorted and joined.
+    `lists-of-pairs` is a JSON object whose `train` and `test` are lists of a text and a label.
     """
 
     name: str
     url: str
     sha256: str
-    kind: Literal["file", "tree", "table-to-split"] = "file"
+    kind: Literal["file", "tree", "table-to-split", "lists-of-pairs"] = "file"
     root: str = ""
 
 
@@ -147,6 +148,18 @@ DATASETS = {
             "banking_data",
             ("train.csv", "b06e26ac675513959a63135f11b94ea7786ed02da65db93a5650d8838cbc664b"),
             ("test.csv", "d12d6e3bc4c3103966ae786dc435913c0c563dfa328f5a3646d0e62cfeeb474d"),
+        ),
+    ),
+    "clinc150": PublicData(
+        "clinc150",
+        "Larson et al. 2019",
+        "CC BY 3.0",
+        Download(
+            "data_full.json",
+            "https://raw.githubusercontent.com/clinc/oos-eval/"
+            "828f8093932c8fe6ca7936c3d2e52903b1c523de/data/data_full.json",
+            "36923c3705a59e08fe9c3883d8bc2dd966ef93e22cb78ac41171782a698d56e0",
+            "lists-of-pairs",
         ),
     ),
     "goemotions": PublicData(

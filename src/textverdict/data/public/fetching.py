@@ -1,8 +1,10 @@
 """This module gets a public data set's files from the user's own folder, the cache or their source."""
 
 import csv
+import gzip
 import hashlib
 import io
+import json
 import logging
 import os
 import tarfile
@@ -13,6 +15,7 @@ from textverdict.cache import cache_folder
 from textverdict.clock import uncounted
 from textverdict.data.public.catalogue import DATASETS, Download
 from textverdict.data.readers.sources import EncodedFile
+from textverdict.data.writers import open_writer
 from textverdict.errors import InputError
 
 FOLDER_VARIABLE = "TEXTVERDICT_DATASETS"
@@ -30,15 +33,26 @@ def public_files(name: str) -> list[EncodedFile]:
     test = _SPLIT_TEST if data.train.kind == "table-to-split" else data.test.name if data.test else None
     names = filter(None, (data.train.name, test))
     if kept := os.environ.get(FOLDER_VARIABLE):
-        return [
-            EncodedFile(_kept_file(Path(kept, data.folder, name).expanduser()), data.encoding)
-            for name in names
-        ]
-    folder = cache_folder(f"datasets/{data.folder}")
-    for download in filter(None, (data.train, data.test)):
-        if not (folder / download.name).exists():
-            _fetch(download, folder)
-    return [EncodedFile(folder / name, data.encoding) for name in names]
+        paths = [_kept_file(Path(kept, data.folder, name).expanduser()) for name in names]
+    else:
+        folder = cache_folder(f"datasets/{data.folder}")
+        for download in filter(None, (data.train, data.test)):
+            if not (folder / download.name).exists():
+                _fetch(download, folder)
+        paths = [folder / name for name in names]
+    if data.train.kind == "lists-of-pairs":
+        paths = _as_tables(paths[0], cache_folder(f"datasets/{data.folder}"))
+    return [EncodedFile(path, data.encoding) for path in paths]
+
+
+def _as_tables(source: Path, folder: Path) -> list[Path]:
+    content = source.read_bytes()
+    parts = json.loads(gzip.decompress(content) if source.suffix == ".gz" else content)
+    paths = [folder / f"{part}.csv" for part in ("train", "test")]
+    for path in paths:
+        with open_writer(path, ["text", "label"], overwrite=True, for_spreadsheets=False) as writer:
+            writer.write(parts[path.stem])
+    return paths
 
 
 def _kept_file(path: Path) -> Path:
@@ -70,7 +84,7 @@ def _fetch(download: Download, folder: Path) -> None:
         if download.kind == "table-to-split":
             _split(received, prepared, folder / _SPLIT_TEST)
         # The rename comes last, so that a file in the cache is whole.
-        (received if download.kind == "file" else prepared).replace(folder / download.name)
+        (prepared if prepared.exists() else received).replace(folder / download.name)
 
 
 def _keep_class_folders(archive: Path, root: str, target: Path) -> str:

@@ -26,7 +26,9 @@ def require_trainable(dataset: Dataset) -> None:
             "The data may have been filtered to one label, or --label-column should name another column."
         )
     total = sum(counts.values())
-    if total > 2 and len(counts) > (0.5 if total >= 50 else 0.8) * total:
+    # Early in the labelling, most labels have been given only once.
+    is_early = len(dataset.unlabelled) >= len(dataset)
+    if total > 2 and not is_early and len(counts) > (0.5 if total >= 50 else 0.8) * total:
         cause = "a measurement: group it into ranges" if all(map(is_number, counts)) else "an id or free text"
         raise InputError(
             f"{source.name} has {len(counts):,} different labels{column} for {dataset.examples:,} examples "
@@ -35,7 +37,7 @@ def require_trainable(dataset: Dataset) -> None:
         )
 
 
-def align_labels(dataset: Dataset, known: Sequence[str]) -> Dataset:
+def align_labels(dataset: Dataset, known: Sequence[str], *, allow_new: bool = False) -> Dataset:
     """Return `dataset` with its labels spelt as in `known`, and with warnings about those that differ."""
 
     def key(label: str) -> str:
@@ -51,8 +53,9 @@ def align_labels(dataset: Dataset, known: Sequence[str]) -> Dataset:
     warnings = []
     if respelt:
         pairs = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in list(respelt.items())[:5])
-        warnings.append(f"Labels in {dataset.source.name} are spelt as in training: read {pairs}.")
-    if unseen:
+        like = "as elsewhere" if allow_new else "as in training"
+        warnings.append(f"Labels in {dataset.source.name} are spelt {like}: read {pairs}.")
+    if unseen and not allow_new:
         warnings.append(
             f"{dataset.source.name} has labels that training did not have: {listed(unseen)}. "
             f"Their {unseen.total():,} example(s) count as wrong."

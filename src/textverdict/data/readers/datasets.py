@@ -11,7 +11,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar, cast
 
-from textverdict.data.dataset import Dataset, Target, Task
+from textverdict.data.dataset import NO_LABEL, NO_LABEL_SET, Dataset, Target, Task
 from textverdict.data.giveaways import giveaway_columns
 from textverdict.data.readers import limits
 from textverdict.data.readers.aspects import gather_aspects
@@ -95,6 +95,7 @@ def _build(opened: Opened) -> Dataset:
     rows = _usable_rows(texts, columns, places, table, roles, reading)
 
     task: Task = "aspect"
+    unlabelled: list[str] = []
     targets: Sequence[Target | None]
     if roles.has_aspects:
         rows, targets = gather_aspects(texts, columns, places, rows, roles, reading)
@@ -107,9 +108,9 @@ def _build(opened: Opened) -> Dataset:
             else column_targets(cells[0], names[0], reading)
         )
         if None in targets:
-            reason = "no label" if task == "text" else "no labels that can be read; write [] for an empty set"
             for row in (row for row, target in zip(rows, targets, strict=True) if target is None):
-                reading.skip(places[row], reason)
+                reading.skip(places[row], NO_LABEL if task == "text" else NO_LABEL_SET)
+                unlabelled.append(texts[row])
             rows = [row for row, target in zip(rows, targets, strict=True) if target is not None]
             targets = [target for target in targets if target is not None]
     if not rows:
@@ -129,6 +130,7 @@ def _build(opened: Opened) -> Dataset:
         if roles.time is None
         else _times(_pick(columns[roles.time], rows), table, roles.time, reading),
         source=reading.source(),
+        unlabelled=unlabelled,
     )
     return with_opinions(data, columns, rows, roles, reading)
 
@@ -233,4 +235,6 @@ def _no_examples(reading: Reading) -> InputError:
     return InputError(
         f"{reading.name} has no usable rows ({reading.where(place)}: {reason}). "
         "Check --text-column, --label-column and --format."
+        + " To train from the names of the labels alone, give --labels."
+        * (reason == NO_LABEL)
     )

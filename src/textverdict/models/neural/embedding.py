@@ -14,8 +14,9 @@ from textverdict.clock import now
 from textverdict.data.dataset import Item
 from textverdict.errors import TooCostlyError
 from textverdict.models.contract import Context, ModelFiles, Problem, TrainingRecord
+from textverdict.models.default_encoders import frozen_encoder
 from textverdict.models.dense_head import logistic_path
-from textverdict.models.neural.encoder.defaults import EncoderSize, frozen_encoder
+from textverdict.models.neural.encoder.defaults import EncoderSize
 from textverdict.models.neural.encoder.network import require_encoder
 from textverdict.models.neural.export.frozen import FrozenEncoder
 from textverdict.models.neural.export.graph import write_graph

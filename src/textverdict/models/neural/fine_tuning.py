@@ -10,16 +10,18 @@ import torch
 from torch import Tensor, nn
 
 from textverdict.arrays import Floats
+from textverdict.errors import InputError
 from textverdict.evaluation.calibration import to_logits
 from textverdict.models.contract import Context, ModelFiles, Problem
+from textverdict.models.default_encoders import has_long_texts
 from textverdict.models.neural.encoder.defaults import (
     EncoderSize,
     encoder_to_fine_tune,
-    has_long_texts,
     rows_worth_tokenising,
 )
 from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.neural.encoder.network import (
+    FOLDER,
     Encoder,
     Pooling,
     depth_and_width,
@@ -48,6 +50,7 @@ from textverdict.models.neural.training.step import network_outputs
 from textverdict.models.settings import setting
 from textverdict.runtime.features import cleaned_texts
 from textverdict.runtime.hub import EncoderFiles, fetch_encoder
+from textverdict.runtime.model import folder_of, load
 from textverdict.runtime.onnx_encoder import OnnxEncoder
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 from textverdict.runtime.tokens import Tokens
@@ -65,6 +68,9 @@ class BertSettings(ExportSettings, EncoderRecipe):
     prompt: bool = setting(True, "put the encoder's own prompt, if it has one, before each text")
     dropout: float = setting(0.1, "before the head", low=0, high=0.95, search=[0.0, 0.1, 0.3])
     rows: int | None = setting(None, "how many training rows to draw from; a budget sets it", low=1)
+    start_from: str | None = setting(
+        None, "a saved bert model of the same encoder to go on from; --from sets it"
+    )
 
 
 class TextNetwork(nn.Module):
@@ -123,7 +129,10 @@ class Bert(NeuralLearner[BertSettings]):
             if len(train) == problem.train.examples:
                 settings = replace(settings, rows=None)
             tokenizer.warn_if_foreign(train, files.id)
-            network = self._network(encoder, problem).to(machine.device)
+            network = self._network(encoder, problem)
+            if settings.start_from:
+                _take_weights(network, settings.start_from, problem.labels)
+            network.to(machine.device)
 
             size = EncoderSize(files.id, encoder.depth, encoder.width)
             scoring = size.mean_scoring_seconds(train, machine.threads)
@@ -197,6 +206,24 @@ class Bert(NeuralLearner[BertSettings]):
         if not check.passed:
             write_graph(graph, path)
         return check, logits
+
+
+def _take_weights(network: TextNetwork, name: str, labels: Sequence[str]) -> None:
+    """Start from a saved model's encoder and head. A label that it lacks keeps its fresh row of the head."""
+    model = load(name)
+    folder = folder_of(model)
+    if not (folder / FOLDER / "model.safetensors").is_file():
+        raise InputError(f"{name} lacks its {FOLDER} folder, which training needs. Copy the whole model.")
+    try:
+        network.encoder.model.load_state_dict(Encoder.load(folder / FOLDER).model.state_dict())
+    except RuntimeError:
+        raise InputError(f"{name} has another encoder. Leave out encoder=, or start_from=.") from None
+    head = LinearHead.load(folder)
+    for row, label in enumerate(labels):
+        if label in model.labels:
+            column = model.labels.index(label)
+            network.head.weight.data[row] = torch.tensor(head.weights[:, column])
+            network.head.bias.data[row] = float(head.bias[column])
 
 
 def _usual_pooling(files: EncoderFiles, width: int) -> Pooling:

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from textverdict.data.examples import example_rows
 from textverdict.models.contract import Context, Problem
+from textverdict.models.default_encoders import (
+    E5_SMALL,
+    MINILM,
+    MULTILINGUAL_MINILM,
+    guess_tokens,
+    has_long_texts,
+)
 from textverdict.models.neural.machine import Machine
 
 # A whole forward pass reaches at least this share of a plain matrix product's speed.
 _EFFICIENCY = 0.65
-_LONG_TEXT_TOKENS = 128
 _ROWS_ALWAYS_READ = 10_000
 
 
@@ -39,9 +44,9 @@ class EncoderSize:
         return 1.5 + 1.6e-7 * 12 * self.depth * self.width**2
 
 
-_MINILM = EncoderSize("sentence-transformers/all-MiniLM-L6-v2", 6, 384)
-_E5_SMALL = EncoderSize("intfloat/e5-small-v2", 12, 384)
-_MULTILINGUAL_MINILM = EncoderSize("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384)
+_MINILM = EncoderSize(MINILM, 6, 384)
+_E5_SMALL = EncoderSize(E5_SMALL, 12, 384)
+_MULTILINGUAL_MINILM = EncoderSize(MULTILINGUAL_MINILM, 12, 384)
 # Each list starts with the smallest encoder.
 _ENGLISH = (_MINILM, _E5_SMALL, EncoderSize("google-bert/bert-base-uncased", 12, 768))
 # A tagger gains from seeing capitals.
@@ -50,30 +55,12 @@ _CHINESE = (_MULTILINGUAL_MINILM, EncoderSize("google-bert/bert-base-chinese", 1
 _OTHER = (_MULTILINGUAL_MINILM, EncoderSize("google-bert/bert-base-multilingual-cased", 12, 768))
 
 
-def guess_tokens(problem: Problem, limit: int) -> float:
-    """Estimate the mean number of tokens in an input, before a tokenizer is loaded."""
-    characters = np.array([len(text) for text in problem.train.texts])[example_rows(problem.train)]
-    per_token = 3.8 if problem.language.spaced else 1.1
-    return float(np.minimum(characters / per_token + 4, limit).mean())
-
-
-def has_long_texts(problem: Problem) -> bool:
-    """Tell whether the texts suit E5, trained on passages, better than MiniLM, trained on sentences."""
-    return guess_tokens(problem, 512) > _LONG_TEXT_TOKENS
-
-
 def rows_worth_tokenising(problem: Problem, context: Context, size: EncoderSize, limit: int) -> int | None:
     """Return about three times the rows that can be trained on in time, to avoid tokenising more."""
     if not context.time_limit.limited or problem.train.examples <= _ROWS_ALWAYS_READ:
         return None
     forward = size.forward_seconds(guess_tokens(problem, limit), Machine.of(context.hardware))
     return max(_ROWS_ALWAYS_READ, int(context.time_limit.seconds_left() / forward))
-
-
-def frozen_encoder(problem: Problem) -> str:
-    if not problem.language.english:
-        return _MULTILINGUAL_MINILM.name
-    return (_E5_SMALL if has_long_texts(problem) else _MINILM).name
 
 
 def encoder_to_fine_tune(
