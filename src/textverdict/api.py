@@ -37,12 +37,14 @@ if TYPE_CHECKING:
 def read(options: SourceOptions) -> "Dataset":
     """Read labelled text. A column is a name or a number from 1, and whatever is left out is inferred.
 
+    A list of files or frames is read as one.
+
     >>> read([{"text": "Lovely soup.", "label": "good"}, {"text": "Cold soup.", "label": "bad"}]).labels
     ('bad', 'good')
     """
-    from textverdict.data.loading import as_dataset
+    from textverdict.data.joining import read_data
 
-    return as_dataset(options.source, options.reading)
+    return read_data(options.source, options.reading)
 
 
 @takes(InspectOptions)
@@ -120,13 +122,16 @@ def predict(options: PredictOptions) -> "list[Prediction]":
     kept: list[Prediction] = []
     model, done = options.load_model(), 0
     with _cluster(options.cluster, options.threads) as cluster:
-        stream = (
-            predict_texts(model, options.input, options.terms, explain=options.explain)
-            if options.input
-            else predict_file(
+        if options.input:
+            stream = predict_texts(model, options.input, options.terms, explain=options.explain)
+        elif options.next:
+            from textverdict.labelling.next_rows import next_rows
+
+            stream = next_rows(model, options, options.next)
+        else:
+            stream = predict_file(
                 model, options.data, options.reading, options.terms, explain=options.explain, cluster=cluster
             )
-        )
         for batch in write_predictions(model, stream, options) if options.out else stream.batches:
             done += len(batch.items)
             if options.on_batch:

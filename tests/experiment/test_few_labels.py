@@ -1,5 +1,6 @@
 """From names to a model, and on through more labels. The labels are toy things, which texts mention."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -106,3 +107,35 @@ def test_an_update_gains_labels_and_meets_the_old_model_on_new_rows(files, tiny_
     assert update.difference == pytest.approx(result.test.without_overlap.accuracy - update.previous)
     assert "lacks a label of 6" in update.text
     assert any("so the score is too high" in note for note in result.run.notes) == (name == "bert")
+
+
+def read_csv(name):
+    with Path(name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("model", ["few-shot", "logistic"])
+def test_a_sheet_goes_out_and_comes_back_moved_and_half_filled(run, files, model):
+    truth = {f"@shop {text}": label for text, label in ROWS}
+    rows = [
+        (n, text, ("mail", "chat")[n % 2], label * (n % 5 == 0))
+        for n, (text, label) in enumerate(truth.items())
+    ]
+    toy.write_csv(
+        Path("tickets.csv"), [*rows, rows[1], (99, "", "mail", "")], ("id", "text", "channel", "team")
+    )
+    run("train", "tickets.csv", "--label-column", "team", "--model", model, "--folds", 1, "--out", "first")
+    assert run("predict", "first", "tickets.csv", "--next", 10, "--out", "next.csv")[0] == 0
+    sheet = read_csv("next.csv")
+    assert list(sheet[0]) == ["id", "text", "channel", "predicted_label", "confidence", "team"]
+    assert len({row["id"] for row in sheet if int(row["id"]) % 5 and not row["team"]}) == 10
+
+    for row in sheet[:4]:
+        row["team"] = truth[rows[int(row["id"])][1]]
+    toy.write_csv(Path("next.csv"), [list(row.values())[::-1] for row in sheet], list(sheet[0])[::-1])
+    assert tv.read("next.csv").targets == [row["team"] for row in sheet[:4]]
+    status, out, err = run("train", "tickets.csv", "next.csv", "--from", "first", "--folds", 1, "--json")
+    assert status == 0, err
+    assert sum(json.loads(out)["data"]["label_counts"].values()) == 15 + 4
+    status, _, err = run("predict", "tickets-train", "tickets.csv", "--next", 100, "--out", "rest.csv")
+    assert (len(read_csv("rest.csv")), "only 53 texts left" in err) == (72 - 15 - 4, True)

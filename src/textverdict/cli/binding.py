@@ -30,7 +30,10 @@ class Invocation:
     quiet: bool
 
     def out_folder(self, command: str) -> Path:
-        return Path(self.keywords["out"] or default_folder(self.keywords["data"], command))
+        data = self.keywords["data"]
+        return Path(
+            self.keywords["out"] or default_folder(data[0] if isinstance(data, list) else data, command)
+        )
 
     def run(self, function: Callable[..., T], **more: Any) -> T:
         with feedback(self.quiet) as progress:
@@ -95,7 +98,7 @@ def _spelt(name: str, flag: Flag) -> str:
 def _parameter(declared: Parameter, flag: Flag, kind: Any) -> Parameter:
     kinds = set(get_args(kind) or [kind])
     typed: Any = next((plain for plain in (str, bool, int, float) if plain in kinds), str)
-    if flag.many or _refuses_repeats(flag):
+    if flag.many or flag.several or _refuses_repeats(flag):
         typed = list[str]
     elif choices := choices_of(kind):
         typed = Literal[choices]

@@ -35,7 +35,7 @@ def predict(call: Invocation) -> None:
 
     def show(batch: "Labelled") -> None:
         lines = (
-            dumps(prediction.as_json(batch.task))
+            dumps(({"text": item.text} if call.keywords["next"] else {}) | prediction.as_json(batch.task))
             if call.json
             else f"{printable(describe(prediction))}\t{printable(item.text)}"
             for item, prediction in zip(batch.items, batch.predictions, strict=True)

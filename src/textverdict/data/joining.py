@@ -95,12 +95,13 @@ def _settled(source: Any, first: Dataset | InputError, reading: ReadOptions, kno
     """Keep the `first` reading if it found the labels. Another column, such as a channel, is not them."""
     keys = set(map(_key, known))
     usual = reading.remembered.label if reading.remembered else ()
+    is_guess = isinstance(first, Dataset) and names.GUESS in map(names.name_key, first.source.columns.label)
     if isinstance(first, Dataset) and (
         reading.label_column
         or isinstance(source, Dataset)
         or first.source.columns.label == usual
         or not _doubt_about_labels(first)
-        or _share_known(first.labels, keys) >= 0.5
+        or (_share_known(first.labels, keys) >= 0.5 and not is_guess)
     ):
         texts = reading.remembered.text if reading.remembered else first.source.columns.text
         if first.source.columns.text == texts:
@@ -146,7 +147,7 @@ def _without_labels(source: Any, reading: ReadOptions) -> tuple[Dataset, dict[st
     candidates = {
         name: sorted(values)
         for name, values in cells.items()
-        if values and name not in found.columns.text and names.name_words(name)[:1] != ["predicted"]
+        if values and name not in found.columns.text and names.name_key(name) != names.GUESS
     }
     return Dataset(reading.task or "text", [], [], found, unlabelled=texts), candidates
 

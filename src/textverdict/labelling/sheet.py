@@ -103,7 +103,7 @@ def read_labelled(folder: Path, reading: ReadOptions) -> Dataset:
         notice += " So few give only a rough score; label more to narrow it."
     source = replace(data.source, name=f"{data.source.name} (random rows)", skipped=(), notices=(notice,))
     train = data.take(row for row, random in enumerate(is_random) if not random)
-    return replace(train, test=replace(test, source=source))
+    return replace(train, test=replace(test, source=source), unlabelled=data.unlabelled)
 
 
 def _with_labels(

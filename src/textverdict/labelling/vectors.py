@@ -14,6 +14,7 @@ from textverdict.language.detect import detect_language
 from textverdict.lazy import import_member
 from textverdict.models.classical.features import FeatureSettings, choose_features, fit_features
 from textverdict.models.contract import Context, Problem
+from textverdict.models.default_encoders import frozen_encoder
 from textverdict.runtime.hardware import Hardware
 
 # The start of a long text says enough for a guess.
@@ -82,9 +83,7 @@ class EncoderVectors:
 
     def _catch_up(self, name: str | None, sample: Problem, wanted: Sequence[str], hardware: Hardware) -> None:
         try:
-            name = name or import_member("models.neural.encoder.defaults:frozen_encoder", "An encoder")(
-                sample
-            )
+            name = name or frozen_encoder(sample)
             self._encoder = import_member("models.prepared_encoder:PreparedEncoder", "An encoder")(
                 name, hardware
             )

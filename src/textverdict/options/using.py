@@ -55,6 +55,9 @@ class PredictOptions(ModelOptions, ReadingOptions):
         None
     )
     submission: Annotated[str | None, Flag("Write just these two columns to --out.", "ID,LABEL")] = None
+    next: Annotated[
+        int | None, Flag("Give just the N rows most worth labelling, with an empty label column.", "N")
+    ] = None
     overwrite: shared.Overwrite = False
     cluster: shared.Cluster = None
     # This is called with each batch of rows and their predictions, as soon as they are made.
@@ -64,6 +67,14 @@ class PredictOptions(ModelOptions, ReadingOptions):
         super().__post_init__()
         if (self.data is None) == (not self.input):
             raise InputError("Give either a file to label (- for standard input) or --input TEXT.")
+        self.require("next", lambda rows: rows >= 1, "1 or more")
+        if self.next and (self.input or self.submission or self.cluster or str(self.out).endswith(".html")):
+            raise InputError(
+                "--next makes a table from a file. Leave out --input, --submission and --cluster, "
+                "and write a .xlsx or .csv."
+            )
+        if self.next and not (self.out or self.on_batch):
+            raise InputError("--next needs a file to write. Add --out next.xlsx.")
         if self.submission and not self.out:
             raise InputError("--submission needs a file to write. Add --out submission.csv.")
 

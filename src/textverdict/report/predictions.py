@@ -39,7 +39,13 @@ def write_predictions(model: Model, stream: Stream, options: PredictOptions) -> 
     for batch in write(model, stream, path, options):
         done += len(batch.items)
         yield batch
-    log.info(f"Wrote the predictions for {done:,} rows to {path}.")
+    if stream.blank_column:
+        log.info(
+            f"Wrote {done:,} rows to {path}. Fill in the column '{stream.blank_column}', then train on your "
+            "data and this file together."
+        )
+    else:
+        log.info(f"Wrote the predictions for {done:,} rows to {path}.")
 
 
 def _write_table(
@@ -65,6 +71,9 @@ def _write_table(
     if options.explain:
         added.append("explanation")
     columns, kept = [*stream.columns, *added], None
+    if stream.blank_column:
+        columns.append(stream.blank_column)
+        added.append("")
     if submission := options.submission:
         columns, kept = _submission(
             submission, stream.columns, len(stream.columns) + added.index("predicted_label")

@@ -391,6 +391,11 @@ def was_trained_on(model: Model, texts: Sequence[str]) -> Flags:
     return np.isin(text_hashes(texts), load_file(model._folder / SEEN_FILE)["hashes"])
 
 
+def had_a_label(model: Model, texts: Sequence[str]) -> Flags:
+    """Mark the texts that were labelled in the model's data, whether they trained it or were held out."""
+    return np.isin(text_hashes(texts), np.concatenate([*load_file(model._folder / SEEN_FILE).values()]))
+
+
 def unload(model: Model) -> None:
     """Free the scorer's memory. It is loaded again when next needed."""
     for part in ("_scorer", "_extractor"):

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -13,6 +14,10 @@ from textverdict.data.dataset import Item
 from textverdict.language.words import Span
 from textverdict.runtime.features import Features, cleaned_texts
 from textverdict.runtime.hardware import Hardware
+
+if TYPE_CHECKING:
+    from textverdict.runtime.tokens import Tokens
+    from textverdict.runtime.vector_cache import VectorCache
 
 ONNX_FILE = "encoder.onnx"
 _HEAD = "head.safetensors"
@@ -104,12 +109,23 @@ class OnnxScorer:
 
         self._tokenizer = EncoderTokenizer.load(folder, config["unknown_piece"])
         self._encoder = OnnxEncoder(folder / ONNX_FILE, hardware.threads)
-        self._head = LinearHead.load(folder)
-        self._config = config
+        self.head = LinearHead.load(folder)
+        self._folder, self._config = folder, config
 
     def score(self, items: Sequence[Item]) -> Output:
-        inputs = self._tokenizer.texts(
-            cleaned_texts(items, self._config["clean"]), self._config["max_pieces"]
-        )
+        inputs = self._tokenised(items)
         truncated = np.array([tokens.truncated for tokens in inputs], dtype=bool)
-        return Output(self._head(self._encoder.vectors(inputs)), truncated)
+        return Output(self.head(self._encoder.vectors(inputs)), truncated)
+
+    def kept_vectors(self, items: Sequence[Item]) -> Floats:
+        """Return the head's inputs, and keep them on disk for the next time that they are asked for."""
+        return self._cache(self._tokenised(items))
+
+    @cached_property
+    def _cache(self) -> "VectorCache":
+        from textverdict.runtime.vector_cache import VectorCache
+
+        return VectorCache(self._folder / ONNX_FILE, self._encoder.vectors)
+
+    def _tokenised(self, items: Sequence[Item]) -> "list[Tokens]":
+        return self._tokenizer.texts(cleaned_texts(items, self._config["clean"]), self._config["max_pieces"])

@@ -14,7 +14,7 @@ from textverdict.errors import InputError
 from textverdict.language.words import Span, occurrences
 from textverdict.runtime.model import QUICK_SCORERS, Model, manifest_of
 from textverdict.runtime.prediction import Prediction
-from textverdict.storage.card import ONE_TARGET
+from textverdict.storage.card import ONE_TARGET, UNCALIBRATED
 
 # A network takes seconds over a chunk that TF-IDF does in one go; smaller batches keep results coming.
 _NETWORK_BATCH = 64
@@ -43,6 +43,8 @@ class Stream:
     batches: Iterator[Labelled]
     # This describes how the input was read. Its warnings are complete after the last batch.
     source: Callable[[], Source] = Source
+    # A sheet that is to be filled in ends with this empty column.
+    blank_column: str | None = None
 
 
 def predict_file(
@@ -118,6 +120,8 @@ def predict_chunks(
 def _label(
     model: Model, chunks: Iterable[Chunk], explain: bool, cluster: Predictor | None
 ) -> Iterator[Labelled]:
+    if model.task != "aspect" and not manifest_of(model).calibrated:
+        log.warning(UNCALIBRATED)
     quick = manifest_of(model).scorer in QUICK_SCORERS and not explain
     size = sys.maxsize if quick else _NETWORK_BATCH
     parts = (

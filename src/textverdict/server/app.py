@@ -89,6 +89,7 @@ def create_app(model: Model, *, token: str | None = None, most_waiting: int = 20
                 "labels": model.labels,
                 "encoder": manifest.encoder,
                 "learnt_from": manifest.origin.name,
+                "calibrated": manifest.calibrated,
                 "textverdict_version": manifest.textverdict_version,
             }
         )

@@ -97,6 +97,7 @@ class About(BaseModel):
     labels: list[str]
     encoder: str | None
     learnt_from: str
+    calibrated: bool
     textverdict_version: str
 
 

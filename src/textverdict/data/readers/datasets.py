@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 from textverdict.data.dataset import NO_LABEL, NO_LABEL_SET, Dataset, Target, Task
 from textverdict.data.giveaways import giveaway_columns
-from textverdict.data.readers import limits
+from textverdict.data.readers import limits, names
 from textverdict.data.readers.aspects import gather_aspects
 from textverdict.data.readers.cells import cell_text, column_text, is_number
 from textverdict.data.readers.checks import align_labels
@@ -26,6 +26,7 @@ from textverdict.data.readers.surveys import without_survey_rows
 from textverdict.data.readers.table import Roles, Table
 from textverdict.data.readers.targets import column_targets, flag_targets
 from textverdict.data.sampling import sample_rows
+from textverdict.data.writers.delimited import unescape_formulas
 from textverdict.errors import InputError
 
 T = TypeVar("T")
@@ -92,6 +93,11 @@ def _build(opened: Opened) -> Dataset:
     roles = choose_columns(table, [_pick(column, sample) for column in columns], reading)
     _check_task(roles, reading)
     texts = joined_texts([columns[index] for index in roles.text], places, reading)
+    if roles.label and names.GUESS in map(names.name_key, table.names):
+        texts = list(map(unescape_formulas, texts)) if reading.format in ("csv", "tsv") else texts
+        reading.notices.append(
+            "Rows that --next chose are hard, so a score on them is too low. Give random rows as --test."
+        )
     rows = _usable_rows(texts, columns, places, table, roles, reading)
 
     task: Task = "aspect"
@@ -101,11 +107,11 @@ def _build(opened: Opened) -> Dataset:
         rows, targets = gather_aspects(texts, columns, places, rows, roles, reading)
     else:
         cells = [column_text(_pick(columns[index], rows)) for index in roles.label]
-        names = [table.names[index] for index in roles.label]
+        titles = [table.names[index] for index in roles.label]
         task, targets = (
-            flag_targets(cells, names, reading)
+            flag_targets(cells, titles, reading)
             if len(cells) > 1
-            else column_targets(cells[0], names[0], reading)
+            else column_targets(cells[0], titles[0], reading)
         )
         if None in targets:
             for row in (row for row, target in zip(rows, targets, strict=True) if target is None):

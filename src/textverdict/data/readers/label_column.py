@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import mean
 
 from textverdict.data.readers import names
 from textverdict.data.readers.cells import Profile, flag
@@ -12,6 +13,8 @@ from textverdict.errors import InputError
 
 # How surely a name means the label.
 _LABEL, _WITH_LABEL, _LIKELY, _OTHER, _BACKGROUND = range(5)
+# This share of a column's cells must be among a model's guesses for it to hold the same labels.
+_ALIKE = 0.25
 
 
 @dataclass(eq=False)
@@ -62,6 +65,8 @@ class Column:
 
 def find_label(free: Sequence[Column], everything: Sequence[Column], reading: Reading) -> list[Column]:
     """Return the label's column, or the several 0/1 columns that together are the label."""
+    if answers := _beside_guesses(free):
+        return [answers]
     possible = [column for column in free if _could_be_label(column)]
     varied = [column for column in possible if _recurs(column) and len(column.profile.counts) > 1]
     # A sure name wins even with one label or none that recurs, so that the fault is reported for it.
@@ -97,6 +102,24 @@ def find_label(free: Sequence[Column], everything: Sequence[Column], reading: Re
             f"To learn {listed(others)} instead of {quoted(chosen.name)}, give --label-column."
         )
     return [chosen]
+
+
+def _beside_guesses(free: Sequence[Column]) -> Column | None:
+    """In a sheet of a model's guesses, find the column that a person fills in, however few cells it has."""
+    guesses = next((column for column in free if column.key == names.GUESS), None)
+    if guesses is None or any(column.rank == _LABEL for column in free):
+        return None
+    guessed = {cell.casefold() for cell in guesses.profile.counts}
+
+    others = [column for column in free if not column.is_background]
+    alike = [
+        column
+        for column in others
+        if column.profile.filled
+        and mean(cell.casefold() in guessed for cell in column.profile.counts.elements()) >= _ALIKE
+    ]
+    untouched = [c for c in others if not c.profile.filled and (c.rank < _OTHER or c is free[-1])]
+    return min(alike or untouched, key=lambda column: (column.rank, column.profile.fill), default=None)
 
 
 def _refuse_rivals(chosen: Sequence[Column], varied: Sequence[Column], reading: Reading) -> None:

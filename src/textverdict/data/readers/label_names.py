@@ -102,8 +102,9 @@ def _rows_of_values(source: Any) -> Rows:
     values = list(source.items() if isinstance(source, Mapping) else source)
     if values and all(isinstance(value, Mapping) for value in values):
         titles = list(dict.fromkeys(title for value in values for title in value))
-        return list(enumerate([titles, *([value.get(title) for title in titles] for value in values)]))
-    return list(enumerate([["name"], *(v if isinstance(v, list | tuple) else [v] for v in values)]))
+        return [(0, titles), *((n, list(map(value.get, titles))) for n, value in enumerate(values, 1))]
+    rows: list[Cells] = [value if isinstance(value, list | tuple) else [value] for value in values]
+    return [(0, ["name"]), *enumerate(rows, 1)]
 
 
 def _rows_of_file(path: Path) -> Rows:
@@ -127,7 +128,7 @@ def _rows_of_file(path: Path) -> Rows:
         # A name may hold a comma, so only a file that is called a table is split at one.
         first = next(filter(None, lines), "")
         marks = [mark for mark in first if mark in "\t;,"] if ending == ".csv" else []
-        quoting = csv.QUOTE_MINIMAL if ending in (".csv", ".tsv") else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if ending in (".csv", ".tsv") else csv.QUOTE_NONE
         delimiter = marks[0] if marks else "," if ending == ".csv" else "\t"
         rows = csv.reader(
             (f"{line}\n" for line in lines), delimiter=delimiter, quoting=quoting, skipinitialspace=True

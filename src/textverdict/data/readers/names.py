@@ -59,6 +59,8 @@ SURVEY_METADATA = _keys("""
     recipientlastname recipientfirstname recipientemail externalreference locationlatitude locationlongitude
     distributionchannel userlanguage respondentid collectorid emailaddress firstname lastname customdata1
 """)
+# `predict` writes its guesses in this column.
+GUESS = name_key("predicted_label")
 RATING = _keys("rating ratings stars star score overall nota bewertung puan оценка 评分 評価 평점")
 
 
