@@ -61,6 +61,10 @@ def test_ratings_are_read_however_they_are_written(analyse, name, cells, scale, 
     assert (found.reviews, found.timeline) == (len(cells), None)
 
 
+def test_the_date_of_a_reply_is_not_the_reviews(analyse):
+    assert analyse(rows(repliedAt=["2024-05-01"], at=["2024-02-03"])).timeline.column == "at"
+
+
 def test_other_numbers_are_neither_dates_nor_ratings(analyse):
     found = analyse(rows(id=[45325, 45616], quantity=[1, 4], helpful_score=[2, 5], time=["9:30", "12:15"]))
     assert (found.timeline, found.ratings, found.warnings) == (None, None, ())

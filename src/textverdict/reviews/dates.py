@@ -15,6 +15,7 @@ from textverdict.reviews.store import ReviewStore
 
 _NAMES = {"date", "reviewdate", "datereviewed", "reviewed", "reviewedat", "dateofreview", "reviewtime"}
 _WORDS = names.TIME | {"posted", "published", "submitted", "written", "data", "tarih", "at"}
+_OTHER_EVENTS = {"reply", "replied", "response", "updated", "modified", "scraped", "order", "version"}
 # Shops write "Reviewed in Canada on 3 May 2024".
 _PREAMBLE = re.compile(r"^\D+ on (?=\w)")
 _NUMBER = re.compile(r"\d+(\.\d+)?", re.ASCII)
@@ -44,7 +45,10 @@ def read_date(cell: str) -> tuple[date | None, date | None] | None:
 
 
 def _promise(name: str) -> int:
-    return 2 if names.name_key(name) in _NAMES else int(not _WORDS.isdisjoint(names.name_words(name)))
+    if names.name_key(name) in _NAMES:
+        return 2
+    words = names.name_words(name)
+    return int(not _WORDS.isdisjoint(words) and _OTHER_EVENTS.isdisjoint(words))
 
 
 def _is_plain(cell: str) -> bool:

@@ -10,7 +10,7 @@ from textverdict.language.words import Span
 from textverdict.reviews.results import OTHER, OVERALL
 from textverdict.reviews.store import ReviewStore, storable
 from textverdict.reviews.terms import Joiner, term_key
-from textverdict.reviews.themes import Phrase
+from textverdict.reviews.theme_names import Phrase
 from textverdict.runtime.prediction import AspectPrediction, OpinionPrediction, Prediction
 
 # This much of a sentence is kept on each side of the mention.

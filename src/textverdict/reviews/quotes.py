@@ -6,6 +6,7 @@ from typing import Any
 
 from textverdict.reviews.results import Example, Quote
 from textverdict.reviews.store import SCATTERED, ReviewStore, storable
+from textverdict.reviews.subjects import is_verdict
 
 _EXAMPLES_A_SIDE, _QUOTES, _QUOTES_OF_A_THEME = 2, 4, 12
 _LONGEST_REVIEW = 300
@@ -18,6 +19,7 @@ class Quotes:
 
     def __init__(self, store: ReviewStore, *, grouped: bool, wanted: bool) -> None:
         self._store, self._grouped, self.wanted = store, grouped, wanted
+        store.database.create_function("is_verdict", 1, is_verdict)
 
     def of_topic(self, topic: str) -> tuple[Example, ...]:
         def side(polarity: int) -> Iterator[Example]:
@@ -69,7 +71,10 @@ class Quotes:
         )
 
     def _clearest(self, count: int, where: str, *values: object) -> tuple[Quote, ...]:
-        """A common phrase is the least likely to be in its theme by mistake. Opinion words take turns."""
+        """Return the sentences that best show a finding. Different opinion words take turns.
+
+        A common phrase is the least likely to be in its theme by mistake, and a reason beats a verdict.
+        """
         return self._quotes(
             f"""SELECT *,
                 row_number() OVER (PARTITION BY reason ORDER BY fits DESC, merit DESC, review) AS turn
@@ -77,7 +82,8 @@ class Quotes:
                 SELECT *, max(merit) FROM (
                     SELECT *, {_GOOD_LENGTH} AS fits, confidence
                         + min(count(*) OVER (PARTITION BY phrase), 4) * (theme = home)
-                        + min(count(*) OVER (PARTITION BY reason), 3) * (reason NOTNULL) AS merit
+                        + min(count(*) OVER (PARTITION BY reason), 3) * (reason NOTNULL)
+                        - 3 * is_verdict(coalesce(reason, '')) AS merit
                     FROM mentions WHERE {where}
                 ) GROUP BY sentence
             ) ORDER BY fits DESC, turn, merit DESC, review LIMIT {count}""",

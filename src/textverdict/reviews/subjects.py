@@ -4,7 +4,27 @@ A sentence encoder alone keeps "price" apart from "worth the money", and puts "d
 else sounds unhappy. The examples only tie a file's own phrases together: they never name or make a theme.
 """
 
+import re
 from typing import NamedTuple
+
+# Words of degree and spans of time would pull unrelated phrases together.
+_PADDING = re.compile(
+    r"\b(very|really|so|too|quite|pretty|super|extremely|definitely|slightly|a bit|a little|kind of) (?=\w)"
+    r"| (after|within|in) (\w+ ){0,3}(minute|hour|day|week|month|year|use)s?$"
+)
+
+
+def core_of(phrase: str) -> str:
+    """Strip an English phrase of how much and how soon.
+
+    >>> core_of("a bit too tight"), core_of("hurts after twenty minutes"), core_of("pretty")
+    ('tight', 'hurts', 'pretty')
+    """
+    return _PADDING.sub("", phrase)
+
+
+def is_verdict(phrase: str) -> bool:
+    return core_of(phrase) in VERDICTS
 
 
 class Subject(NamedTuple):
@@ -33,14 +53,16 @@ VERDICTS = _phrases(
     not happy, not impressed, not good, not as good, not for me, did not like, terrible, awful, horrible, bad,
     poor, mediocre, worst, junk, garbage, useless, annoying, frustrating, hate it, do not buy, avoid,
     buyer beware, would not recommend, won't buy again, never again, won't be back, returned it, sent it back,
-    threw it away, not what I expected, expected more, regret buying, waste of time"""
+    threw it away, not what I expected, expected more, regret buying, waste of time, dreadful, hopeless,
+    rubbish, a joke, a pain, unusable"""
 )
 
 SUBJECTS = (
     _subject(
         "price, cost, value, value for money",
         """priced, deal, bargain, expensive, pricey, overpriced, cheap, cheaper, inexpensive, affordable,
-        on sale, worth it, worth the money, worth every penny, not worth it, waste of money, rip-off""",
+        on sale, worth, worth it, worth the money, worth every penny, not worth it, waste of money,
+        rip-off""",
     ),
     _subject(
         "delivery, shipping, packaging, courier, parcel, package",
@@ -66,7 +88,8 @@ SUBJECTS = (
     _subject(
         "size, sizing, fit, length",
         """fits, fits well, does not fit, true to size, small, too small, too big, too large, runs small,
-        smaller than expected, too tight, loose, too short, narrow, compact, roomy, spacious, cramped""",
+        smaller than expected, too tight, loose, too short, narrow, compact, roomy, spacious, cramped,
+        stays in place, keeps falling out, slips""",
     ),
     _subject("comfort", "comfortable, uncomfortable, comfy, hurts, painful, gave me blisters, itchy"),
     _subject(
@@ -76,16 +99,16 @@ SUBJECTS = (
     _subject("color, colour, shade", "wrong color, darker than the picture, faded"),
     _subject("material, fabric", "plastic, leather, cotton, soft, too thin, scratchy, stiff"),
     _subject(
-        "description",
+        "description, condition",
         "as described, as advertised, not as described, not as pictured, misleading, wrong item, fake",
     ),
     _subject(
-        "customer service, service, customer support, support, staff, seller, waiter",
-        """manager, rude, friendly, polite, attentive, helpful staff, unhelpful, refund, warranty,
-        never replied, no response, ignored us""",
+        "customer service, service, customer support, support, staff, seller",
+        """waiter, waitress, hostess, receptionist, manager, rude, friendly, polite, attentive,
+        helpful staff, unhelpful, refund, warranty, never replied, no response, ignored us""",
     ),
     _subject("wait, queue", "waiting time, waited an hour, kept waiting, long line"),
-    _subject("weight", "lightweight, light weight, heavy, bulky, portable"),
+    _subject("weight", "light, lightweight, light weight, heavy, bulky, portable"),
     _subject("smell, scent, fragrance, odor", "aroma, smells, smells good, stinks"),
     _subject("taste, flavor", "tastes, delicious, tasty, yummy, bland, too sweet, too salty, bitter, stale"),
     _subject("sound, sound quality, noise, volume", "sounds, bass, loud, noisy, quiet, muffled, tinny"),
@@ -93,6 +116,12 @@ SUBJECTS = (
     _subject("connection, bluetooth, wifi, signal", "pairing, keeps disconnecting, won't connect"),
     _subject("bugs, crashes", "keeps crashing, freezes, buggy, glitchy, error message, won't load"),
     _subject("cleanliness", "clean, spotless, dirty, filthy, stained, easy to clean"),
+    _subject(
+        "story, plot, ending",
+        """interesting, gripping, exciting, entertaining, couldn't put it down, boring, predictable,
+        lost my attention""",
+    ),
+    _subject("writing, author", "writer, well written, badly written, prose, easy to follow"),
     _subject("atmosphere, decor", "ambience, cozy, romantic, crowded"),
     _subject("location", "neighborhood, close to the station, within walking distance"),
 )

@@ -1,13 +1,12 @@
 """The opening summary says, in five sentences or fewer, what a manager could act on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from textverdict.reviews.dates import period_name
 from textverdict.reviews.results import OTHER, Change, Difference, Opinions, Theme
-from textverdict.reviews.subjects import VERDICTS
+from textverdict.reviews.subjects import core_of, is_verdict
 
-_SENTENCES, _THEMES_NAMED, _LONGEST_WORDS = 5, 3, 32
-_INTENSIFIERS = ("very ", "really ", "so ", "quite ", "a bit ", "a little ")
+_SENTENCES, _THEMES_NAMED, _LONGEST_WORDS, _COMMON_USES = 5, 3, 32, 3
 
 
 def share(fraction: float) -> str:
@@ -15,18 +14,21 @@ def share(fraction: float) -> str:
     return f"{100 * fraction:.{1 if 0 < fraction < 0.0295 else 0}f}%"
 
 
-def telling_words(words: Iterable[str], theme: str) -> list[str]:
-    """Keep the short opinion words that differ from each other, with those that give a reason first.
+def telling_words(uses: Mapping[str, int], theme: str) -> list[str]:
+    """Keep the short opinion words that say different things, with those that give a reason first.
 
-    >>> telling_words(["awful", "loose", "very loose", "fit", "too big"], "fit")
-    ['loose', 'too big', 'awful']
+    >>> telling_words({"awful": 9, "loose": 4, "very loose": 2, "odd": 1, "falls out": 1, "fit": 1}, "fit")
+    ['loose', 'falls out', 'odd', 'awful']
     """
-    kept = {theme: ""}
-    for phrase in words:
-        core = next((phrase.removeprefix(word) for word in _INTENSIFIERS if phrase.startswith(word)), phrase)
-        if len(phrase) <= _LONGEST_WORDS:
-            kept.setdefault(core, phrase)
-    return [kept[core] for core in sorted(kept, key=VERDICTS.__contains__) if kept[core]]
+
+    def vagueness(phrase: str) -> tuple[bool, bool]:
+        return is_verdict(phrase), uses[phrase] < _COMMON_USES and " " not in core_of(phrase)
+
+    kept: list[str] = []
+    for phrase in sorted(uses, key=vagueness):
+        if len(phrase) <= _LONGEST_WORDS and phrase != theme and not any(core_of(k) in phrase for k in kept):
+            kept.append(phrase)
+    return kept
 
 
 class Wording:

@@ -8,7 +8,7 @@ from textverdict.reviews.quotes import Quotes
 from textverdict.reviews.results import OTHER, Group, Tally, Theme, ThemeInGroup, Topic, tally
 from textverdict.reviews.store import ReviewStore
 
-_TERMS_LISTED, _TOPICS_LISTED, _WORDS_LISTED = 8, 100, 12
+_TERMS_LISTED, _TOPICS_LISTED, _WORDS_LISTED = 8, 100, 20
 _NOTHING = tally(0, 0, 0, 0, 0, 0, 0)
 
 

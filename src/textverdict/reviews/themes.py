@@ -1,48 +1,33 @@
 """Phrases are joined into themes by the likeness of their vectors.
 
-A phrase is a topic's name, or the words of an opinion that names no aspect. Themes are formed from the
-commonest phrases. Every other phrase is then given to the nearest theme, so memory stays flat.
+Themes are formed from the commonest phrases. Every other phrase is then given to the nearest theme, so memory
+stays flat.
 """
 
-import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from textverdict.arrays import Floats
+from textverdict.arrays import Flags, Floats, Integers
 from textverdict.reviews.results import OTHER, OVERALL
-from textverdict.reviews.subjects import SUBJECTS, VERDICTS
+from textverdict.reviews.subjects import SUBJECTS, VERDICTS, core_of
+from textverdict.reviews.theme_names import Phrase, name_theme
 
 Embed = Callable[[Sequence[str]], Floats]
 
 PHRASES_CLUSTERED = 1500
 # With `overall` and `other`, that makes 25.
 _MOST_THEMES = 23
-# Most mentions are praise, so a complaint counts this many times when themes compete for a place.
-_COMPLAINT_WEIGHT = 3
+# When themes compete for a place, complaints count for more than praise, and shared subjects for more than
+# the products of a wide catalogue.
+_COMPLAINT_WEIGHT, _SUBJECT_WEIGHT = 3, 2
 # Beyond the first few, a theme needs this much weight, this share of all the weight, and a name that recurs.
-_THEMES_OF_ANY_SIZE, _SMALLEST_WEIGHT, _SMALLEST_SHARE, _FEWEST_USES_OF_A_NAME = 8, 6, 0.005, 3
+_THEMES_OF_ANY_SIZE, _SMALLEST_WEIGHT, _SMALLEST_SHARE, _FEWEST_USES = 8, 6, 0.005, 3
 # These are cosines of centred vectors: to be an example's paraphrase, to merge clusters, and to join a theme.
 _PARAPHRASE, _MERGE, _JOIN = 0.6, 0.25, 0.3
-# As a theme's name, a topic counts this many times, and a shared subject's noun this many times again.
-_TOPIC_PREFERENCE, _NOUN_PREFERENCE = 6, 4
-_NOUNS = frozenset(noun for subject in SUBJECTS for noun in subject.nouns)
-# A word can name a theme if it has three letters, and is neither a verdict nor part of a contraction.
-_WORD = re.compile(r"(?<![\w'’])[^\W\d]{3,}(?!\w| ?['’]t)")
-_EMPTY_WORDS = (
-    ENGLISH_STOP_WORDS | {word for verdict in VERDICTS for word in verdict.split()} | {"does", "little"}
-)
-
-
-class Phrase(NamedTuple):
-    text: str
-    mentions: int
-    complaints: int
-    is_topic: bool
+# Topics with this share of the mentions are worth telling apart, so they need this cosine to share a theme.
+_COMMON_SHARE, _MERGE_COMMON = 0.008, 0.5
 
 
 @dataclass(frozen=True)
@@ -52,8 +37,8 @@ class _Space:
     embed: Embed
     centre: Floats
 
-    def place(self, vectors: Floats) -> Floats:
-        return _unit(_unit(vectors) - self.centre)
+    def place(self, phrases: Sequence[str]) -> Floats:
+        return _unit(_vectors(phrases, self.embed) - self.centre)
 
 
 class Themer:
@@ -66,7 +51,7 @@ class Themer:
     def themes_of(self, phrases: Sequence[str]) -> list[str]:
         themes = dict.fromkeys(phrases, OTHER) | {p: self._known[p] for p in phrases if p in self._known}
         if self._members and (new := [phrase for phrase in themes if phrase not in self._known]):
-            vectors, names = self._space.place(self._space.embed(new)), list(self._members)
+            vectors, names = self._space.place(new), list(self._members)
             # (phrases, themes)
             likeness = np.stack([_likeness(vectors, members) for members in self._members.values()], axis=1)
             for phrase, row in zip(new, likeness, strict=True):
@@ -79,20 +64,30 @@ def discover_themes(phrases: Sequence[Phrase], embed: Embed) -> Themer:
     """Form themes from the commonest phrases, and name each by its own commonest words."""
     space, vectors, examples = _measure(phrases, embed)
     counts = np.array([phrase.mentions for phrase in phrases])
-    # (phrases, subjects), where subject 0 is the verdicts.
-    nearest = np.stack([(vectors @ each.T).max(axis=1) for each in examples], axis=1)
-    subjects = np.where(nearest.max(axis=1) >= _PARAPHRASE, nearest.argmax(axis=1), -1)
+    subjects = _subjects_of(vectors, examples)
+    common = np.array([phrase.is_topic for phrase in phrases])
+    common &= counts >= max(_FEWEST_USES, _COMMON_SHARE * counts.sum())
     # The square root keeps one very common word from speaking for its whole cluster.
-    clusters = _cluster(vectors, np.sqrt(counts), subjects)
+    clusters = _cluster(vectors, np.sqrt(counts), subjects, common)
+    # A cluster of wordy phrases may paraphrase no subject, and yet be named after one.
+    for rows in clusters:
+        subjects[rows] = subjects[rows].max()
+        if subjects[rows[0]] < 0:
+            name, _ = name_theme([phrases[row] for row in rows])
+            subjects[rows] = next((n for n, each in enumerate(SUBJECTS, 1) if name in each.examples), -1)
+    clusters = _by_subject(subjects) + [rows for rows in clusters if subjects[rows[0]] < 0]
     weights = counts + (_COMPLAINT_WEIGHT - 1) * np.array([phrase.complaints for phrase in phrases])
-    clusters.sort(key=lambda rows: -weights[rows].sum())
+
+    def standing(rows: list[int]) -> int:
+        return int(weights[rows].sum()) * (_SUBJECT_WEIGHT if subjects[rows].max() > 0 else 1)
 
     themes = {OVERALL: next((rows for rows in clusters if 0 in subjects[rows]), [])}
-    specific = [rows for rows in clusters if 0 not in subjects[rows]][:_MOST_THEMES]
+    specific = sorted((rows for rows in clusters if 0 not in subjects[rows]), key=standing, reverse=True)
     least = max(_SMALLEST_WEIGHT, _SMALLEST_SHARE * weights.sum())
-    for rank, rows in enumerate(specific):
-        name, uses = _name([phrases[row] for row in rows])
-        if rank < _THEMES_OF_ANY_SIZE or (weights[rows].sum() >= least and uses >= _FEWEST_USES_OF_A_NAME):
+    for rank, rows in enumerate(specific[:_MOST_THEMES]):
+        name, uses = name_theme([phrases[row] for row in rows])
+        recurs = uses >= _FEWEST_USES or subjects[rows].max() > 0
+        if rank < _THEMES_OF_ANY_SIZE or (standing(rows) >= least and recurs):
             themes.setdefault(name, []).extend(rows)
     members = {name: [vectors[rows]] for name, rows in themes.items()}
     # A subject that is too rare for a theme keeps its phrases in `other`, out of themes that they do not fit.
@@ -108,14 +103,13 @@ def follow_themes(wanted: Mapping[str, Sequence[str]], phrases: Sequence[Phrase]
     """Use the user's own themes, each given as a name and its words."""
     space, _, examples = _measure(phrases, embed)
     words = {name: [word.lower() for word in (name, *more)] for name, more in wanted.items()}
-    members = {name: space.place(embed(each)) for name, each in words.items()}
-    # A theme that one shared subject alone paraphrases takes that subject's examples: "cost" gains "pricey".
-    for subject in examples[1:]:
-        near = [
-            name for name in words if (members[name][: len(words[name])] @ subject.T).max() >= _PARAPHRASE
-        ]
+    members = {name: space.place(each) for name, each in words.items()}
+    # The one theme that paraphrases a shared subject's name takes its examples: "cost" gains "pricey".
+    for subject, places in zip(SUBJECTS, examples[1:], strict=True):
+        nouns = places[: len(subject.nouns)]
+        near = [name for name in words if (members[name][: len(words[name])] @ nouns.T).max() >= _PARAPHRASE]
         if len(near) == 1:
-            members[near[0]] = np.concatenate([members[near[0]], subject])
+            members[near[0]] = np.concatenate([members[near[0]], places])
     # Bare verdicts would otherwise go to whichever theme happens to be least unlike them.
     members.setdefault(OTHER, examples[0])
     return Themer(space, members, {word: name for name, each in reversed(words.items()) for word in each})
@@ -124,17 +118,29 @@ def follow_themes(wanted: Mapping[str, Sequence[str]], phrases: Sequence[Phrase]
 def _measure(phrases: Sequence[Phrase], embed: Embed) -> tuple[_Space, Floats, list[Floats]]:
     """Return the space, the phrases' places in it, and the places of each shared subject's examples."""
     lists = [[phrase.text for phrase in phrases], VERDICTS, *(subject.examples for subject in SUBJECTS)]
-    raw = embed([text for texts in lists for text in texts])
-    space = _Space(embed, _unit(raw).mean(axis=0))
-    vectors, *examples = np.split(space.place(raw), np.cumsum([len(texts) for texts in lists])[:-1])
+    raw = _vectors([text for texts in lists for text in texts], embed)
+    space = _Space(embed, raw.mean(axis=0))
+    vectors, *examples = np.split(_unit(raw - space.centre), np.cumsum([len(texts) for texts in lists])[:-1])
     return space, vectors, examples
 
 
-def _cluster(vectors: Floats, weights: Floats, subjects: Floats) -> list[list[int]]:
-    """Merge by weighted average linkage. A subject's phrases start as one, and no two subjects merge."""
-    clusters = [
-        np.flatnonzero(subjects == subject).tolist() for subject in np.unique(subjects[subjects >= 0])
-    ]
+def _subjects_of(vectors: Floats, examples: Sequence[Floats]) -> Integers:
+    """Return the subject that each vector paraphrases, where 0 is the verdicts and -1 is none."""
+    nearest = np.stack([(vectors @ each.T).max(axis=1) for each in examples], axis=1)  # (vectors, subjects)
+    return np.where(nearest.max(axis=1) >= _PARAPHRASE, nearest.argmax(axis=1), -1)
+
+
+def _by_subject(subjects: Integers) -> list[list[int]]:
+    return [np.flatnonzero(subjects == subject).tolist() for subject in np.unique(subjects[subjects >= 0])]
+
+
+def _cluster(vectors: Floats, weights: Floats, subjects: Integers, common: Flags) -> list[list[int]]:
+    """Merge by weighted average linkage.
+
+    A subject's phrases start as one. No two subjects merge, and a `common` topic joins another, or a subject,
+    only if they are close.
+    """
+    clusters = _by_subject(subjects)
     has_subject = np.arange(len(clusters) + (subjects < 0).sum()) < len(clusters)
     clusters += [[row] for row in np.flatnonzero(subjects < 0).tolist()]
     sizes = np.array([weights[rows].sum() for rows in clusters])
@@ -142,6 +148,8 @@ def _cluster(vectors: Floats, weights: Floats, subjects: Floats) -> list[list[in
     means = np.array([np.average(vectors[rows], axis=0, weights=weights[rows]) for rows in clusters])
     likeness = means @ means.T
     likeness[np.ix_(has_subject, has_subject)] = -np.inf
+    leads = has_subject | common[[rows[0] for rows in clusters]]
+    likeness[np.outer(leads, leads) & (_unit(means) @ _unit(means).T < _MERGE_COMMON)] = -np.inf
     np.fill_diagonal(likeness, -np.inf)
     best = likeness.argmax(axis=1)
     while (scores := likeness[np.arange(len(best)), best]).max() >= _MERGE:
@@ -163,30 +171,9 @@ def _likeness(vectors: Floats, members: Floats) -> Floats:
     return np.asarray(((vectors @ members.T).max(axis=1) + vectors @ _unit(members.mean(axis=0))) / 2)
 
 
-def _name(phrases: Sequence[Phrase]) -> tuple[str, int]:
-    """Name a theme by its commonest phrase or two, and count the mentions that bear the name out."""
-
-    def merit(phrase: Phrase) -> int:
-        preference = _TOPIC_PREFERENCE if phrase.is_topic else 1
-        return phrase.mentions * preference * (_NOUN_PREFERENCE if phrase.text in _NOUNS else 1)
-
-    first, *rest = sorted(phrases, key=merit, reverse=True)
-    words = Counter(word for phrase in phrases for word in set(_WORD.findall(phrase.text)) - _EMPTY_WORDS)
-    word, uses = min(words.items(), key=lambda entry: (-entry[1], entry[0]), default=("", 0))
-    # Where the phrases hardly repeat, a word that they share says more than any one of them.
-    if uses > 2 * first.mentions and first.text not in _NOUNS:
-        return word, uses
-    stems = {word[:3] for word in first.text.split()}
-    seconds = (
-        phrase.text
-        for phrase in rest
-        if phrase.is_topic
-        and phrase.mentions > 1
-        and 2 * merit(phrase) >= merit(first)
-        and stems.isdisjoint(word[:3] for word in phrase.text.split())
-    )
-    second = next(seconds, None)
-    return f"{first.text} / {second}" if second else first.text, max(first.mentions, uses)
+def _vectors(phrases: Sequence[str], embed: Embed) -> Floats:
+    cores = {core: row for row, core in enumerate(dict.fromkeys(map(core_of, phrases)))}
+    return _unit(embed(list(cores)))[[cores[core_of(phrase)] for phrase in phrases]]
 
 
 def _unit(vectors: Floats) -> Floats:
