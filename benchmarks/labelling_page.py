@@ -82,6 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--screenshots", type=Path, help="a folder to save pictures of the page in")
     pictures = parser.parse_args().screenshots
+    expect.set_options(timeout=60_000)
     data = tv.read("dataset:banking77")
     rows = product(_OPENINGS, zip(data.texts, data.targets, strict=True))
     distinct = {text_key(opening + text): (opening + text.strip(), label) for opening, (text, label) in rows}

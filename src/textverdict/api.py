@@ -117,10 +117,12 @@ def predict(options: PredictOptions) -> "list[Prediction]":
     With `out` or `on_batch` the predictions are streamed there, so memory stays flat and the list is empty.
     """
     from textverdict.report.predictions import write_predictions
+    from textverdict.runtime.drift import Drift
     from textverdict.runtime.streaming import predict_file, predict_texts
 
     kept: list[Prediction] = []
     model, done = options.load_model(), 0
+    drift = Drift(model)
     with _cluster(options.cluster, options.threads) as cluster:
         if options.input:
             stream = predict_texts(model, options.input, options.terms, explain=options.explain)
@@ -134,12 +136,15 @@ def predict(options: PredictOptions) -> "list[Prediction]":
             )
         for batch in write_predictions(model, stream, options) if options.out else stream.batches:
             done += len(batch.items)
+            drift.add(batch.predictions)
             if options.on_batch:
                 options.on_batch(batch)
             elif not options.out:
                 kept += batch.predictions
             elif options.progress:
                 options.progress(Progress(f"{done:,} rows labelled", 0.0))
+    if not options.next:  # Those rows were chosen for being unusual.
+        drift.warn()
     return kept
 
 

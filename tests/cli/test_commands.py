@@ -109,7 +109,8 @@ def test_predictions_keep_the_inputs_rows_columns_and_values(run, model):
     toy.write_csv(Path("new.csv"), rows, ("id", "text"))
     lines = [json.loads(line) for line in run("predict", model, "new.csv", "--json")[1].splitlines()]
     assert [line["label"] for line in lines] == ["bad", None, "good"]
-    assert set(lines[0]) == set(lines[1]) == {"label", "confidence", "probabilities", "truncated"}
+    assert set(lines[1]) == {"label", "confidence", "probabilities", "truncated"}
+    assert set(lines[0]) == {*lines[1], "familiarity", "unfamiliar"}
 
     assert run("predict", model, "new.csv", "--out", "out.csv")[:2] == (0, "")
     assert [row[:3] for row in read_csv("out.csv")] == [

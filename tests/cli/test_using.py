@@ -72,8 +72,9 @@ def test_evaluate_lists_every_example_of_the_other_tasks(run, task, spec):
 def test_predicting_on_an_earlier_output_keeps_it_under_distinct_names(run, model):
     run("predict", model, "data.csv", "--out", "once.csv")
     _, _, err = run("predict", model, "once.csv", "--out", "twice.csv")
-    assert table("twice.csv")[0][2:] == ["predicted_label", "confidence", "predicted_label_2", "confidence_2"]
-    assert [row[:4] for row in table("twice.csv")] == table("once.csv")
+    added = ["predicted_label", "confidence", "familiarity", "unfamiliar"]
+    assert table("twice.csv")[0][2:] == [*added, *(f"{name}_2" for name in added)]
+    assert [row[:6] for row in table("twice.csv")] == table("once.csv")
     assert "new values are in predicted_label_2, confidence_2" in err
 
 
@@ -97,7 +98,7 @@ def test_no_confidence_is_shown_as_certain(run, model, monkeypatch):
     answer = json.loads(run(*predict, "--json")[1])
     assert 0.9999 < answer["confidence"] == answer["probabilities"]["bad"] < 1
     run(*predict, "--out", "out.csv")
-    assert table("out.csv")[1][-1] == "0.9999"
+    assert table("out.csv")[1][2] == "0.9999"
     run(*predict, "--out", "out.html")
     assert "bad (&gt;99%)" in Path("out.html").read_text()
 

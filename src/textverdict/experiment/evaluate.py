@@ -4,8 +4,6 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from textverdict.clock import stage_reporter
 from textverdict.data.dataset import Aspect, Opinion
 from textverdict.data.examples import example_rows
@@ -23,10 +21,11 @@ from textverdict.runtime.model import (
     files_of,
     finds_opinions,
     manifest_of,
-    probabilities,
+    run,
     was_trained_on,
 )
 from textverdict.runtime.opinion_predictions import as_opinions
+from textverdict.runtime.scorers import Output
 from textverdict.storage.guard import protect_inputs
 
 _BATCH_ROWS = 256
@@ -69,13 +68,14 @@ def _evaluate(model: Model, options: EvaluateOptions, writer: Writer | None) -> 
     extracted: list[list[Aspect]] = []
     opinions: list[list[Opinion]] = []
     for start in range(0, len(items), _BATCH_ROWS):
-        parts.append(probabilities(model, items[start : start + _BATCH_ROWS]))
+        parts.append(run(model, items[start : start + _BATCH_ROWS]))
         if model.task == "aspect":
             predictions = model.predict(data.texts[start : start + _BATCH_ROWS])
             extracted += ([Aspect(a.start, a.end, a.label) for a in p.aspects or ()] for p in predictions)
             opinions += map(as_opinions, predictions)
         report(min((start + _BATCH_ROWS) / len(items), 1.0))
-    predicted, calibration = np.concatenate(parts), manifest.calibration
+    output, calibration = Output.joined(parts), manifest.calibration
+    predicted = calibration.probabilities(output.logits)
     answers = Answers.blank(data, model.labels).answered(calibration.decide(predicted))
     if writer:
         writer.write(mistake_rows(data, answers, predicted, calibration))
@@ -86,6 +86,5 @@ def _evaluate(model: Model, options: EvaluateOptions, writer: Writer | None) -> 
         scores = with_opinion_scores(scores, [(data, opinions)])
     if calibration.accept_from is None:
         return scores
-    return replace(
-        scores, accepted=acceptance(answers.right[0], calibration.accepts(predicted), calibration.accept_from)
-    )
+    accepted = calibration.accepts(predicted) & ~output.unfamiliar
+    return replace(scores, accepted=acceptance(answers.right[0], accepted, calibration.accept_from))

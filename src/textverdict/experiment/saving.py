@@ -5,8 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
+import numpy as np
+
 from textverdict.clock import now
 from textverdict.data.dataset import Dataset, concatenate
+from textverdict.evaluation.familiarity import Familiarity
 from textverdict.evaluation.scores import Scores
 from textverdict.experiment.contender import Contender
 from textverdict.experiment.notes import notes_on
@@ -90,8 +93,24 @@ def train_again(
         calibration = replace(calibration, scale=geometric_mean(alike))
     problem = runner.experiment.problem(runner.experiment.shuffled(rows), rows.take([]), others)
     context = runner.context(f"{contender.spec.name} on all rows", limit)
-    return refit(
-        first.trained, problem, context, runner.executor, runner.scratch(contender.spec), calibration
+    familiarity = _out_of_fold_familiarity(contender, fold) if runner.experiment.refits else None
+    folder = runner.scratch(contender.spec)
+    return refit(first.trained, problem, context, runner.executor, folder, calibration, familiarity)
+
+
+def _out_of_fold_familiarity(contender: Contender, fold: int) -> Familiarity | None:
+    """Pool the texts that each fold held out. Their labels play no part."""
+    chosen = contender.trials[fold]
+    if chosen.trained.model.task == "aspect":
+        return None
+    signs = [trial.test_signs.copy() for trial in contender.trials]
+    for own, trial in zip(signs, contender.trials, strict=True):
+        # Other settings give logits of another size.
+        if trial.trained.spec != chosen.trained.spec and own[:, 1].any():
+            own[:, 1] *= chosen.test_signs[:, 1].mean() / own[:, 1].mean()
+    decisions = [trial.calibration.decide(trial.test_probabilities) for trial in contender.trials]
+    return Familiarity.fit(
+        np.concatenate(signs), np.concatenate(decisions), multilabel=chosen.calibration.multilabel
     )
 
 

@@ -173,7 +173,10 @@ class Scoring:
             for fold in range(len(trials))
         ]
         least = np.array([np.inf if threshold is None else threshold for threshold in thresholds])
-        return acceptance(tested.right, tested.confidence >= least[self._test_folds], saved)
+        unfamiliar = np.concatenate(
+            [trial.test_unfamiliar[: rows.examples] for trial, rows in zip(trials, self.tests, strict=True)]
+        )
+        return acceptance(tested.right, (tested.confidence >= least[self._test_folds]) & ~unfamiliar, saved)
 
     def _tested(self, trials: Sequence[Trial]) -> HeldOut:
         confidences = [

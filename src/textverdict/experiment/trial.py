@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from textverdict.arrays import Floats, Integers
+from textverdict.arrays import Flags, Floats, Integers
 from textverdict.clock import now
 from textverdict.data.dataset import Aspect, Item, Opinion, concatenate
 from textverdict.evaluation.calibration import Calibration
@@ -21,9 +21,10 @@ from textverdict.models.context import Context, TimeLimit
 from textverdict.models.problem import Problem
 from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainedModel
-from textverdict.runtime.combined import combine
+from textverdict.runtime.combined import combine, judge_among, unsure
 from textverdict.runtime.hardware import Hardware
-from textverdict.runtime.model import Model, extract_aspects, manifest_of, probabilities, unload
+from textverdict.runtime.model import Model, extract_aspects, manifest_of, probabilities, run, unload
+from textverdict.runtime.scorers import Output
 from textverdict.storage.manifest import read_manifest
 from textverdict.storage.output import remove
 from textverdict.storage.scratch import seconds_kept, store_arrays, stored_arrays
@@ -49,6 +50,8 @@ class Trial:
     costs: TrialCosts
     trained: TrainedModel
     test_probabilities: Floats
+    test_signs: Floats  # These are each example's signs of strangeness. A combined model has its judge's.
+    test_unfamiliar: Flags
     # Each aspect that the model extracted has a row here: its text's row, its start, its end and its label.
     extracted_in_validation: Integers
     extracted_in_test: Integers
@@ -122,11 +125,19 @@ def run_trial(
             answers = manifest.calibration.probabilities(
                 combine(manifest.config, [m.test_probabilities[:rows] for m in members])
             )
+            judge = members[judge_among([manifest_of(m.trained.model) for m in members])]
+            is_asked = unsure(manifest.config, members[0].test_probabilities[:rows])
+            signs = judge.test_signs[:rows]
+            unfamiliar = np.where(is_asked, judge.test_unfamiliar[:rows], members[0].test_unfamiliar[:rows])
         else:
-            rows, answers = _answer_in_time(model, test, context.time_limit.test_seconds)
+            rows, output = _answer_in_time(model, test, context.time_limit.test_seconds)
+            answers = manifest_of(model).calibration.probabilities(output.logits)
+            signs, unfamiliar = output.signs, output.unfamiliar
         extracted_in_test, opinions_in_test = _extracted(model, test[:rows], answers)
         arrays: dict[str, Any] = {
             "test_probabilities": answers,
+            "test_signs": signs,
+            "test_unfamiliar": unfamiliar,
             "extracted_in_validation": extracted,
             "extracted_in_test": extracted_in_test,
             "opinions_in_validation": opinions,
@@ -206,16 +217,16 @@ def _texts_per_second(model: Model, items: Sequence[Item]) -> float:
         count = min(int(count * max(2, min(8, 1.3 * _TIMING_SECONDS / seconds))), _MOST_TIMED)
 
 
-def _answer_in_time(model: Model, items: Sequence[Item], seconds: float) -> tuple[int, Floats]:
+def _answer_in_time(model: Model, items: Sequence[Item], seconds: float) -> tuple[int, Output]:
     probabilities(model, items[:1])
     started, done = now(), min(_FEWEST_TEST_ROWS, len(items))
-    parts = [probabilities(model, items[:done])]
+    parts = [run(model, items[:done])]
     while done < len(items):
         spent = max(now() - started, 1e-6)
         # At most doubling, as the pace so far is only a guide.
         more = int(min(done, len(items) - done, (seconds - spent) * done / spent))
         if more < min(16, len(items) - done):
             break
-        parts.append(probabilities(model, items[done : done + more]))
+        parts.append(run(model, items[done : done + more]))
         done += more
-    return done, np.concatenate(parts)
+    return done, Output.joined(parts)

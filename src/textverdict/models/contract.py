@@ -5,12 +5,13 @@ speed and prediction all go through that folder, so every figure describes the m
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from textverdict.arrays import Floats
+from textverdict.arrays import Flags, Floats
+from textverdict.data.dataset import Item
 from textverdict.models.context import Context
 from textverdict.models.problem import Problem
 from textverdict.models.settings import Settings
@@ -18,8 +19,18 @@ from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainingRecord
 from textverdict.runtime.hardware import Hardware
 
-__all__ = ["Context", "Learner", "ModelFiles", "Problem", "Pruned", "TrainingRecord"]
+__all__ = ["Context", "Encodings", "Learner", "ModelFiles", "Problem", "Pruned", "TrainingRecord"]
 S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Encodings:
+    """A learner that saves an encoder and a linear head passes on its vectors, for familiarity."""
+
+    vectors: Floats  # (rows, width), of texts that it learnt from
+    targets: Flags  # (rows, labels)
+    # This gives any texts' vectors as the saved encoder does, without computing again those that it has.
+    of: Callable[[Sequence[Item]], Floats]
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class ModelFiles:
     licences: dict[str, str | None] = field(default_factory=dict)  # The keys are encoders' names.
     members: tuple[Spec, ...] = ()  # These are keys of `Problem.trained`.
     optional_files: tuple[str, ...] = ()
+    encodings: Encodings | None = None
 
 
 class Pruned(Exception):

@@ -13,9 +13,11 @@ from textverdict.evaluation.calibration import Calibration, calibrate, unbiased_
 from textverdict.models.catalogue import entry_for, learner_for
 from textverdict.models.contract import Context, Problem
 from textverdict.models.extractors import attach_extractor
+from textverdict.models.familiarity import measure_familiarity, saved_output, set_aside
 from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainedModel
-from textverdict.runtime.model import SEEN_FILE, Model, run, sample_probabilities
+from textverdict.runtime.centres import Centres
+from textverdict.runtime.model import SEEN_FILE, Model, sample_probabilities
 from textverdict.storage.manifest import Finder, Manifest, Origin, write_manifest
 from textverdict.storage.scratch import seconds_kept
 
@@ -34,6 +36,7 @@ def fit_model(
 ) -> TrainedModel:
     """Train one model into `folder`. A refit has no validation rows, and so is given its `calibration`."""
     entry, learner, data = entry_for(spec.name), learner_for(spec, problem.train.task), problem.train
+    problem, aside = set_aside(problem)
     learner.settings = learner.plan(problem, context)
     started = now() - seconds_kept(context.scratch)
     folder.mkdir(parents=True)
@@ -42,6 +45,9 @@ def fit_model(
         extractor = Finder("own") if entry.extracts else None
         if data.task == "aspect" and problem.needs_extractor and not extractor:
             extractor, files = attach_extractor(problem, context, files, folder, is_network=entry.is_neural)
+        if files.encodings:
+            Centres.fit(files.encodings.vectors, files.encodings.targets).save(folder)
+            files = replace(files, config=files.config | {"centres": True})
     seen = {"hashes": np.unique(problem.row_ids)}
     if len(held_out := np.setdiff1d(problem.labelled, problem.row_ids)):
         seen["held_out"] = held_out
@@ -68,13 +74,14 @@ def fit_model(
     model = Model(folder, manifest, context.hardware)
     logits = files.validation_logits
     if logits is None:
-        logits = run(model, problem.validation.items()).logits
+        logits = saved_output(model, files, problem.validation.items()).logits
     gold = problem.validation_targets
     if files.calibrated:
         calibration = Calibration(problem.multilabel)
     elif calibration is None:
         calibration = calibrate(logits, gold, multilabel=problem.multilabel, metric=problem.metric)
-    model._manifest = replace(manifest, calibration=calibration)
+    familiarity = measure_familiarity(model, files, problem, aside, calibration)
+    model._manifest = replace(manifest, calibration=calibration, familiarity=familiarity)
     model._manifest = write_manifest(
         folder, replace(model._manifest, samples=sample_probabilities(model).tolist())
     )

@@ -70,6 +70,8 @@ def _write_table(
         added.append("accepted")
     if options.explain:
         added.append("explanation")
+    if manifest_of(model).familiarity and not stream.blank_column:
+        added += ["familiarity", "unfamiliar"]
     columns, kept = [*stream.columns, *added], None
     if stream.blank_column:
         columns.append(stream.blank_column)
@@ -126,6 +128,7 @@ def _details(rated: Prediction | AspectPrediction) -> str:
     words = words_in_favour(rated)
     parts = (
         confidence_percent(rated.confidence or 0.0),
+        "unfamiliar" * bool(isinstance(rated, Prediction) and rated.unfamiliar),
         "not accepted" * (rated.accepted is False),
         words and f"for {words}",
     )
@@ -142,6 +145,8 @@ def _cells(prediction: Prediction) -> Iterator[dict[str, object]]:
             "accepted": rated.accepted,
             "explanation": (rated.explanation and words_in_favour(rated)) or None,
         }
+        if prediction.familiarity is not None:
+            cells |= {"familiarity": round(prediction.familiarity, 4), "unfamiliar": prediction.unfamiliar}
         if isinstance(rated, AspectPrediction):
             cells |= {
                 "predicted_aspect": rated.term,

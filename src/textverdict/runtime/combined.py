@@ -12,7 +12,7 @@ from textverdict.evaluation.calibration import Calibration, to_logits
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.model import Model, manifest_of, run
 from textverdict.runtime.scorers import Output
-from textverdict.storage.manifest import read_manifest
+from textverdict.storage.manifest import Manifest, read_manifest
 
 
 def member_folder(folder: Path, index: int) -> Path:
@@ -33,11 +33,16 @@ def combine(config: dict[str, Any], members: Sequence[Floats]) -> Floats:
     return np.where(unsure(config, members[0])[:, None], pooled, logits[0])
 
 
+def judge_among(members: Sequence[Manifest]) -> int:
+    """Return the member that says how familiar a text is: the first with an encoder, or else the first."""
+    return next((index for index, member in enumerate(members) if member.encoder), 0)
+
+
 class CombinedScorer:
     def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
         folders = (member_folder(folder, index) for index in range(len(config["weights"])))
         self._members = [Model(path, read_manifest(path), hardware) for path in folders]
-        self._config = config
+        self._config, self._judge = config, judge_among(list(map(manifest_of, self._members)))
 
     def score(self, items: Sequence[Item]) -> Output:
         first, *rest = self._members
@@ -47,9 +52,13 @@ class CombinedScorer:
             output.truncated.copy(),
         )
         asked = np.flatnonzero(unsure(self._config, answers[0]))
-        for member in rest:
-            output = run(member, [items[index] for index in asked.tolist()])
+        # A text that a cascade does not pass on keeps the first member's familiarity.
+        familiarity = output.familiarity
+        for index, member in enumerate(rest, 1):
+            output = run(member, [items[row] for row in asked.tolist()])
             answers.append(answers[0].copy())
             answers[-1][asked] = manifest_of(member).calibration.probabilities(output.logits)
             truncated[asked] |= output.truncated
-        return Output(combine(self._config, answers), truncated)
+            if index == self._judge and familiarity is not None and output.familiarity is not None:
+                familiarity[asked] = output.familiarity
+        return Output(combine(self._config, answers), truncated, familiarity=familiarity)

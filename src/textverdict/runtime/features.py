@@ -8,6 +8,7 @@ from typing import Any, Literal
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array, hstack
 
+from textverdict.arrays import Floats
 from textverdict.data.dataset import Aspect, Item
 from textverdict.language.tweets import clean_tweet
 from textverdict.language.words import Span, words_around
@@ -62,6 +63,14 @@ class Features:
             for known in for_context
         ]
         return side_by_side([*contexts, for_terms.vectors(terms) * TERM_WEIGHT])
+
+    def rows_and_novelty(self, items: Sequence[Item]) -> tuple[csr_array, Floats | None]:
+        """Also return the share of each whole text's n-grams that training did not have."""
+        if self.around_aspects:
+            return self.rows(items), None
+        texts = cleaned_texts(items, self.clean)
+        blocks, shares = zip(*(known.vectors_and_novelty(texts) for known in self.vocabularies), strict=True)
+        return side_by_side(blocks), sum(shares) / len(shares)
 
     def save(self, folder: Path) -> dict[str, Any]:
         arrays: dict[str, Any] = {}

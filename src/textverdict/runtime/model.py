@@ -224,8 +224,13 @@ class Model:
             for answer, best in zip(answers, probabilities.argmax(axis=1).tolist(), strict=True):
                 answer.label = labels[best]
         if calibration.precision is not None:
-            for answer, accepted in zip(answers, calibration.accepts(probabilities).tolist(), strict=True):
+            accepts = calibration.accepts(probabilities) & ~output.unfamiliar
+            for answer, accepted in zip(answers, accepts.tolist(), strict=True):
                 answer.accepted = accepted
+        if output.familiarity is not None:
+            found = zip(answers, output.familiarity.tolist(), output.unfamiliar.tolist(), strict=True)
+            for answer, familiarity, unfamiliar in found:
+                answer.familiarity, answer.unfamiliar = familiarity, unfamiliar
         return answers
 
 
@@ -345,8 +350,10 @@ def run(model: Model, items: Sequence[Item]) -> Output:
         model._scorer.score(items[start : start + _SCORING_BATCH])
         for start in range(0, len(items), _SCORING_BATCH)
     ]
-    parts = parts or [Output.whole(np.zeros((0, len(model.labels))))]
-    return Output(np.concatenate([p.logits for p in parts]), np.concatenate([p.truncated for p in parts]))
+    output = Output.joined(parts or [Output.whole(np.zeros((0, len(model.labels))))])
+    if (held_out := model._manifest.familiarity) is None or output.familiarity is not None:
+        return output
+    return replace(output, familiarity=held_out.of(output.signs))
 
 
 def extract_aspects(model: Model, texts: Sequence[str]) -> Iterator[tuple[list[Item], Extraction]]:

@@ -82,6 +82,9 @@ class Prediction:
     explanation: tuple[WordWeight, ...] | None = None
     # This is set only if the model has learnt opinion words.
     opinions: tuple[OpinionPrediction, ...] | None = None
+    # This is the share of held-out texts that were stranger to the model. Aspect models do not give it.
+    familiarity: float | None = None
+    unfamiliar: bool | None = None
 
     def as_json(self, task: Task) -> dict[str, Any]:
         answer: dict[str, Any]
@@ -101,6 +104,8 @@ class Prediction:
         answer["truncated"] = self.truncated
         if self.accepted is not None:
             answer["accepted"] = self.accepted
+        if self.familiarity is not None:
+            answer |= {"familiarity": self.familiarity, "unfamiliar": self.unfamiliar}
         if self.explanation is not None:
             answer["explanation"] = to_json(self.explanation)
         return answer

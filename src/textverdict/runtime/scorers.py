@@ -11,7 +11,9 @@ from safetensors.numpy import load_file, save_file
 
 from textverdict.arrays import Flags, Floats
 from textverdict.data.dataset import Item
+from textverdict.evaluation.familiarity import UNFAMILIAR_BELOW, signs_of
 from textverdict.language.words import Span
+from textverdict.runtime.centres import Centres
 from textverdict.runtime.features import Features, cleaned_texts
 from textverdict.runtime.hardware import Hardware
 
@@ -29,10 +31,31 @@ class Output:
 
     logits: Floats  # (examples, labels)
     truncated: Flags  # (examples,)
+    # A scorer of whole texts says how far each is from the training texts, on a scale of its own.
+    distances: Floats | None = None
+    # `run` adds this, unless the scorer has it from a model within it.
+    familiarity: Floats | None = None
 
     @classmethod
-    def whole(cls, logits: Floats) -> "Output":
-        return cls(logits, np.zeros(len(logits), dtype=bool))
+    def whole(cls, logits: Floats, distances: Floats | None = None) -> "Output":
+        return cls(logits, np.zeros(len(logits), dtype=bool), distances)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Output"]) -> "Output":
+        columns: Any = zip(*(vars(part).values() for part in parts), strict=True)
+        arrays: Any = (None if column[0] is None else np.concatenate(column) for column in columns)
+        return cls(*arrays)
+
+    @property
+    def signs(self) -> Floats:
+        return signs_of(self.logits, self.distances)
+
+    @property
+    def unfamiliar(self) -> Flags:
+        """Flag the unfamiliar examples. A model that has no familiarity flags none."""
+        if self.familiarity is None:
+            return np.zeros(len(self.logits), dtype=bool)
+        return self.familiarity < UNFAMILIAR_BELOW
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +122,8 @@ class LinearScorer:
         self.features, self.head = Features.load(folder, config), LinearHead.load(folder)
 
     def score(self, items: Sequence[Item]) -> Output:
-        return Output.whole(self.head(self.features.rows(items)))
+        rows, novelty = self.features.rows_and_novelty(items)
+        return Output.whole(self.head(rows), novelty)
 
 
 class OnnxScorer:
@@ -110,12 +134,15 @@ class OnnxScorer:
         self._tokenizer = EncoderTokenizer.load(folder, config["unknown_piece"])
         self._encoder = OnnxEncoder(folder / ONNX_FILE, hardware.threads)
         self.head = LinearHead.load(folder)
+        self._centres = Centres.load(folder) if config.get("centres") else None
         self._folder, self._config = folder, config
 
     def score(self, items: Sequence[Item]) -> Output:
         inputs = self._tokenised(items)
         truncated = np.array([tokens.truncated for tokens in inputs], dtype=bool)
-        return Output(self.head(self._encoder.vectors(inputs)), truncated)
+        vectors = self._encoder.vectors(inputs)
+        distances = self._centres.distances(vectors) if self._centres else None
+        return Output(self.head(vectors), truncated, distances)
 
     def kept_vectors(self, items: Sequence[Item]) -> Floats:
         """Return the head's inputs, and keep them on disk for the next time that they are asked for."""

@@ -1,6 +1,6 @@
 """This module turns n-gram counts into TF-IDF vectors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -47,6 +47,18 @@ class Vocabulary:
     def vectors(self, texts: Sequence[str]) -> csr_array:
         """Return TF-IDF rows of unit length, with the shape (texts, n-grams)."""
         return self.weigh(self.grams.count(texts))
+
+    def vectors_and_novelty(self, texts: Sequence[str]) -> tuple[csr_array, Floats]:
+        """Also return the share of each text's distinct n-grams that are not known."""
+        sizes: list[Integers] = [np.zeros(0, dtype=int)]
+
+        def counted() -> Iterator[Counts]:
+            for chunk in self.grams.count(texts):
+                sizes.append(chunk.sizes)
+                yield chunk
+
+        vectors = self.weigh(counted())
+        return vectors, 1 - np.diff(vectors.indptr) / np.maximum(np.concatenate(sizes), 1)
 
     def weigh(self, chunks: Iterable[Counts]) -> csr_array:
         parts = [self._weigh_chunk(chunk) for chunk in chunks]

@@ -45,10 +45,11 @@ class TreeScorer:
             self._forests = [lightgbm.Booster(model_str=text) for text in texts]
 
     def score(self, items: Sequence[Item]) -> Output:
-        rows = csr_matrix(self._features.rows(items)[:, self._config["used"]])
+        every, novelty = self._features.rows_and_novelty(items)
+        rows = csr_matrix(every[:, self._config["used"]])
         logits = np.column_stack(
             [f.predict(rows, raw_score=True, num_threads=safe_threads(self._threads)) for f in self._forests]
         )
         if logits.shape[1] == 1 and not self._config["multilabel"]:
             logits = np.column_stack([np.zeros(len(logits)), logits])
-        return Output.whole(logits)
+        return Output.whole(logits, novelty)

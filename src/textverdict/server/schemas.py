@@ -79,6 +79,10 @@ class Prediction(BaseModel):
     probabilities: dict[str, float] | None = None
     truncated: bool
     accepted: bool | None = None
+    familiarity: float | None = Field(
+        None, description="The share of held-out texts that were stranger to the model than this one."
+    )
+    unfamiliar: bool | None = Field(None, description="Its familiarity is below 0.05.")
     explanation: list[Word] | None = None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from textverdict.data.dataset import Columns, Task
 from textverdict.errors import InputError
 from textverdict.evaluation.calibration import Calibration
+from textverdict.evaluation.familiarity import Familiarity
 from textverdict.records import from_json, to_json
 from textverdict.version import __version__
 
@@ -60,6 +61,8 @@ class Manifest:
     optional: tuple[str, ...] = ()
     # The names that `--labels` gave, each with its description, which may be empty.
     descriptions: dict[str, str] | None = None
+    # Aspect models have none, nor do models with no held-out texts or those that 0.1.0 saved.
+    familiarity: Familiarity | None = None
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
     textverdict_version: str = __version__

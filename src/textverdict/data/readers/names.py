@@ -51,7 +51,7 @@ TIME = _keys(
 # Facts about a row that recur like labels, but are seldom what a model should learn.
 BACKGROUND = _keys("""
     user username author annotator annotation rater reviewer location country city lang language split fold
-    keyword count votes likes retweets length confidence age price file filename
+    keyword count votes likes retweets length confidence familiarity unfamiliar age price file filename
 """)
 # The columns that Qualtrics and SurveyMonkey add to every export.
 SURVEY_METADATA = _keys("""

@@ -12,8 +12,9 @@ from textverdict.data.dataset import Item
 from textverdict.data.readers.reading import listed
 from textverdict.data.wording import counted
 from textverdict.errors import InputError, TooCostlyError
+from textverdict.evaluation.calibration import Calibration
 from textverdict.language.label_words import label_words
-from textverdict.models.contract import Context, Learner, ModelFiles, Problem, TrainingRecord
+from textverdict.models.contract import Context, Encodings, Learner, ModelFiles, Problem, TrainingRecord
 from textverdict.models.few_shot.choosing import fit_head
 from textverdict.models.few_shot.encoders import choose_encoder, rows_worth_embedding
 from textverdict.models.few_shot.heads import as_examples
@@ -103,6 +104,9 @@ class FewShot(Learner[FewShotSettings]):
         encoder.save(folder)
         head.save(folder)
 
+        guessed = Calibration(False).decide(rest @ head.weights + head.bias)
+        # A name stands in for the texts of a label that has none.
+        spoken = names.any(axis=1) & ~problem.targets.any(axis=0) & ~guessed.any(axis=0)
         cut_short = len(rest) < len(unlabelled)
         sources = [
             *[counted(len(train), "labelled row")] * bool(len(train)),
@@ -131,6 +135,11 @@ class FewShot(Learner[FewShotSettings]):
             validation_logits=head(validation),
             encoder_revision=encoder.files.revision,
             licences=encoder.files.licences,
+            encodings=Encodings(
+                np.vstack([train, rest, names[spoken]]),
+                np.vstack([problem.targets, guessed, np.eye(len(names), dtype=bool)[spoken]]),
+                lambda items: encoder.vectors(cleaned_texts(items, settings.clean)),
+            ),
         )
 
     def _words(self, problem: Problem) -> list[str]:

@@ -13,7 +13,7 @@ from textverdict.arrays import Floats
 from textverdict.clock import now
 from textverdict.data.dataset import Item
 from textverdict.errors import TooCostlyError
-from textverdict.models.contract import Context, ModelFiles, Problem, TrainingRecord
+from textverdict.models.contract import Context, Encodings, ModelFiles, Problem, TrainingRecord
 from textverdict.models.default_encoders import frozen_encoder
 from textverdict.models.dense_head import logistic_path
 from textverdict.models.neural.encoder.defaults import EncoderSize
@@ -91,7 +91,8 @@ class Embedding(NeuralLearner[EmbeddingSettings]):
             for part in self._affordable_parts(rows, problem, context, scoring, to_check):
                 train += (texts := tokenise(part))
                 parts.append(embedder.vectors(texts))
-            c, head = self._fit_head(np.concatenate(parts), held_out, problem)
+            vectors = np.concatenate(parts)
+            c, head = self._fit_head(vectors, held_out, problem)
 
             check = Int8Check(bool(settings.int8), "")
             if checked := (validation + train)[:to_check]:
@@ -101,14 +102,18 @@ class Embedding(NeuralLearner[EmbeddingSettings]):
                 shutil.copyfile(frozen.int8_file, folder / ONNX_FILE)
             else:
                 write_graph(frozen.graph, folder / ONNX_FILE)
-            logits = head(frozen.embedder(int8=check.passed).vectors(validation))
+            saved = frozen.embedder(int8=check.passed)
+            logits = head(saved.vectors(validation))
         cut_short = len(train) < len(rows)
         settings = replace(settings, c=c, rows=len(train) if cut_short else settings.rows)
         training = TrainingRecord(settings.encoder, None, len(train), "budget" if cut_short else "finished")
         fitted = finish_folder(
             folder, frozen.files, frozen.encoder, frozen.tokenizer, head, settings, training, check
         )
-        return for_whole_texts(fitted, limit, settings.clean, train, logits)
+        encodings = Encodings(
+            vectors, problem.targets[: len(train)], lambda items: saved.vectors(tokenise(items))
+        )
+        return for_whole_texts(replace(fitted, encodings=encodings), limit, settings.clean, train, logits)
 
     def _affordable_parts(
         self, train: Sequence[Item], problem: Problem, context: Context, float_seconds: float, to_check: int

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from textverdict.arrays import Floats
 from textverdict.errors import InputError
 from textverdict.evaluation.calibration import to_logits
-from textverdict.models.contract import Context, ModelFiles, Problem
+from textverdict.models.contract import Context, Encodings, ModelFiles, Problem
 from textverdict.models.default_encoders import has_long_texts
+from textverdict.models.familiarity import rows_of_each_label
 from textverdict.models.neural.encoder.defaults import (
     EncoderSize,
     encoder_to_fine_tune,
@@ -48,15 +49,16 @@ from textverdict.models.neural.training.pacing import STEPS_TO_SETTLE
 from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encoder_rate
 from textverdict.models.neural.training.step import network_outputs
 from textverdict.models.settings import setting
+from textverdict.runtime.embedder import Embedder
 from textverdict.runtime.features import cleaned_texts
 from textverdict.runtime.hub import EncoderFiles, fetch_encoder
 from textverdict.runtime.model import folder_of, load
-from textverdict.runtime.onnx_encoder import OnnxEncoder
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
-from textverdict.runtime.tokens import Tokens
+from textverdict.runtime.tokens import EncoderTokenizer, Tokens
 
 _SMALL_DATA, _MANY_LABELS = 2000, 20
 _MOST_EPOCHS = 8
+_SEEN_PER_SAMPLED, _FEWEST_SAMPLED, _MOST_SAMPLED = 20, 64, 2000
 
 
 @dataclass(frozen=True)
@@ -164,11 +166,22 @@ class Bert(NeuralLearner[BertSettings]):
                 [known, network_outputs(network, checked[len(known) :], len(problem.labels))]
             )
             head = head_of(network.head)
-            check, logits = self._export(network, head, problem, context, folder, train, validation, exact)
+            check, logits, saved = self._export(
+                network, head, tokenizer, problem, context, folder, train, validation, exact
+            )
+        # A sample is enough for the labels' centres, and costs a hundredth of what training did.
+        targets = problem.targets[: len(train)]
+        affordable = min(outcome.training.examples_seen // _SEEN_PER_SAMPLED, _MOST_SAMPLED)
+        rows = rows_of_each_label(targets, max(affordable, _FEWEST_SAMPLED, 2 * len(problem.labels)))
+        encodings = Encodings(
+            saved.vectors([train[row] for row in rows]),
+            targets[rows],
+            lambda items: saved.vectors(tokenizer.texts(cleaned_texts(items, settings.clean), limit)),
+        )
         fitted = finish_folder(
             folder, files, encoder, tokenizer, head, outcome.recipe, outcome.training, check
         )
-        return for_whole_texts(fitted, limit, settings.clean, train, logits)
+        return for_whole_texts(replace(fitted, encodings=encodings), limit, settings.clean, train, logits)
 
     def _network(self, encoder: Encoder, problem: Problem) -> TextNetwork:
         encoder.freeze(self.settings.freeze)
@@ -184,28 +197,29 @@ class Bert(NeuralLearner[BertSettings]):
         self,
         network: TextNetwork,
         head: LinearHead,
+        tokenizer: EncoderTokenizer,
         problem: Problem,
         context: Context,
         folder: Path,
         train: list[Tokens],
         validation: list[Tokens],
         exact: Floats,
-    ) -> tuple[Int8Check, Floats | None]:
-        """Write the ONNX file. `exact` has the float32 logits of the texts to check."""
+    ) -> tuple[Int8Check, Floats | None, Embedder]:
+        """Write the ONNX file, which the embedder runs. `exact` has the checked texts' float32 logits."""
         graph, path = export_encoder(network.encoder, network.pooling), folder / ONNX_FILE
-        check, logits = Int8Check(bool(self.settings.int8), ""), None
+        check, logits, saved = Int8Check(bool(self.settings.int8), ""), None, None
         if self.settings.int8 is not False:
             write_graph(quantise(graph, train[:SAMPLES_FOR_INT8], context.hardware.threads), path)
         if self.settings.int8 is None:
-            quantised = head(
-                OnnxEncoder(path, context.hardware.threads).vectors((validation + train)[: len(exact)])
-            )
+            saved = Embedder.from_onnx(path, tokenizer, context.hardware.threads)
+            quantised = head(saved.vectors((validation + train)[: len(exact)]))
             check = check_int8(exact, quantised, problem)
             if len(exact) >= len(validation):
                 logits = (quantised if check.passed else exact)[: len(validation)]
         if not check.passed:
+            saved = None
             write_graph(graph, path)
-        return check, logits
+        return check, logits, saved or Embedder.from_onnx(path, tokenizer, context.hardware.threads)
 
 
 def _take_weights(network: TextNetwork, name: str, labels: Sequence[str]) -> None:
