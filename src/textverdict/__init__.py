@@ -1,4 +1,4 @@
-"""This package holds the neural models. Apart from the parser, no other code imports torch.
+"""Do you need BERT, or will TF-IDF do? Train both on your own file, and get a verdict and a model.
 
 Names are imported when first used, so that the command starts at once.
 """
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from textverdict.version import __version__
 
 if TYPE_CHECKING:
-    from textverdict.api import compare, demo, evaluate, inspect, opinions, predict, read, train
+    from textverdict.api import compare, demo, evaluate, export, inspect, opinions, predict, read, train
     from textverdict.clock import Progress
     from textverdict.data.dataset import Dataset
     from textverdict.errors import InputError
@@ -29,6 +29,7 @@ __all__ = [
     "compare",
     "demo",
     "evaluate",
+    "export",
     "inspect",
     "label",
     "load",

@@ -14,6 +14,7 @@ from textverdict.clock import Progress
 from textverdict.lazy import import_member
 from textverdict.options.flags import takes
 from textverdict.options.opinions import OpinionsOptions
+from textverdict.options.shared import default_folder
 from textverdict.options.training import (
     CompareOptions,
     DemoOptions,
@@ -21,7 +22,7 @@ from textverdict.options.training import (
     SourceOptions,
     TrainOptions,
 )
-from textverdict.options.using import EvaluateOptions, PredictOptions
+from textverdict.options.using import EvaluateOptions, ExportOptions, PredictOptions
 
 if TYPE_CHECKING:
     from textverdict.data.dataset import Dataset
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from textverdict.experiment.inspect import Inspection
     from textverdict.experiment.results import Comparison, TrainResult
     from textverdict.reviews.results import Opinions
+    from textverdict.runtime.model import Model
     from textverdict.runtime.prediction import Prediction
 
 
@@ -160,6 +162,20 @@ def opinions(options: OpinionsOptions) -> "Opinions":
 
     with _cluster(options.cluster, options.threads) as cluster:
         return run_opinions(options, render_opinions, cluster)
+
+
+@takes(ExportOptions)
+def export(options: ExportOptions) -> "Model":
+    """Write only what running a model needs into a folder.
+
+    It returns the model in that folder, which is `NAME-export` unless `out` names another.
+    """
+    from textverdict.runtime.deployment import deploy
+    from textverdict.runtime.model import as_model, load
+
+    out = Path(options.out or default_folder(options.model, "export"))
+    deploy(as_model(options.model, None, "auto", None), out, overwrite=options.overwrite)
+    return load(out)
 
 
 def _cluster(address: str | None, threads: int | None) -> "AbstractContextManager[Cluster | None]":

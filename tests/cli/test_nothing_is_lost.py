@@ -48,6 +48,8 @@ def test_no_output_replaces_an_input_or_a_users_file(run, tiny_encoder, span_mod
         "inspect data.csv --test test.csv --disputed": files[:2],
         "predict frozen data.csv --out": ["data.csv", "frozen"],
         "evaluate frozen data.csv --out": ["data.csv", "frozen"],
+        "export frozen --out": ["frozen"],
+        "export run --out": ["run", "run/model"],
         "evaluate frozen corpus --out": ["corpus/good/more.csv"],
         "predict frozen corpus --out": ["corpus/good/more.csv"],
         "opinions run data.csv --out": ["data.csv", "run", "run/model"],

@@ -33,6 +33,7 @@ for command in (
     using.predict,
     opinions.opinions,
     labelling.label,
+    using.export,
     using.serve,
     describing.models,
 ):

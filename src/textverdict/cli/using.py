@@ -1,4 +1,4 @@
-"""These commands use a saved model: evaluate, predict and serve."""
+"""These commands use a saved model: evaluate, predict, export and serve."""
 
 import sys
 from json import dumps
@@ -44,6 +44,15 @@ def predict(call: Invocation) -> None:
         sys.stdout.flush()
 
     call.run(api.predict, on_batch=show if call.json or not call.keywords["out"] else None)
+
+
+@command(api.export, json=False)
+def export(call: Invocation) -> None:
+    from textverdict.runtime.model import files_of, folder_of
+
+    model = call.run(api.export)
+    megabytes = sum(path.stat().st_size for path in files_of(model)) / 1e6
+    print(f"The model is in {printable(str(folder_of(model)))}, and takes {megabytes:.1f} MB.")
 
 
 @command(server.serve, json=False)

@@ -32,7 +32,7 @@ def default_folder(data: object, command: str) -> Path:
     """Name an output folder after the data and the command."""
     name = "input" if isinstance(data, str) and data == "-" else "data"
     if isinstance(data, str | os.PathLike) and name != "input":
-        name = Path(os.fspath(data).removeprefix("dataset:")).resolve().name
+        name = Path(os.fspath(data).removeprefix("dataset:").removeprefix("ready:")).resolve().name
     return Path(f"{Path(name.removesuffix('.gz')).stem or 'data'}-{command}")
 
 

@@ -12,13 +12,14 @@ from textverdict.options.shared import AddressOptions, PathLike, ReadingOptions
 if TYPE_CHECKING:
     from textverdict.runtime.model import Model
 
+Saved = Annotated[Any, Flag("A folder that train or compare wrote, or ready:NAME.", "MODEL", argument=True)]
 _TERM_HELP = "An aspect to rate wherever it occurs; repeat it. By default they are extracted."
 Terms = Annotated[Sequence[str], Flag(_TERM_HELP, "WORDS", "term", many=True)]
 
 
 @dataclass(frozen=True)
 class ModelOptions(Options):
-    model: Annotated[Any, Flag("A folder that train or compare wrote.", "MODEL", argument=True)]
+    model: Saved
     _: KW_ONLY
     threads: shared.Threads = None
     device: shared.Device = "auto"
@@ -77,6 +78,14 @@ class PredictOptions(ModelOptions, ReadingOptions):
             raise InputError("--next needs a file to write. Add --out next.xlsx.")
         if self.submission and not self.out:
             raise InputError("--submission needs a file to write. Add --out submission.csv.")
+
+
+@dataclass(frozen=True)
+class ExportOptions(Options):
+    model: Saved
+    _: KW_ONLY
+    out: shared.OutFolder = None
+    overwrite: shared.Overwrite = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -64,10 +64,15 @@ class EncoderTokenizer:
         known = (self.backend.token_to_id(name) for name in ("[MASK]", "<mask>"))
         return next((token for token in known if token is not None), self.unknown or 0)
 
+    def head_and_room(self, limit: int) -> tuple[int, int]:
+        """Return how many of a long text's own tokens are kept from its start, and how many in all."""
+        room = limit - len(self.opening) - len(self._closing)
+        return room // 3, room
+
     def texts(self, texts: Sequence[str], limit: int) -> list[Tokens]:
         """Tokenise texts. One over `limit` keeps its start and its end, which tend to say the most."""
-        room = limit - len(self.opening) - len(self._closing)
-        head, characters = room // 3, room * _CHARACTERS_PER_TOKEN
+        head, room = self.head_and_room(limit)
+        characters = room * _CHARACTERS_PER_TOKEN
         shortened = [
             text if len(text) <= 2 * characters else f"{text[:characters]} {text[-characters:]}"
             for text in texts

@@ -1,1 +1,1 @@
-"""Networks. With the parser, the only code that loads torch."""
+"""This package holds the neural models. Apart from the parser, no other code imports torch."""
