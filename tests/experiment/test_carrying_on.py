@@ -38,6 +38,13 @@ def test_a_larger_budget_and_more_models_repeat_no_finished_trial(compare, tiny_
     assert compare([*models, "cascade", "ridge"], budget="none") == ["ridge", "stack", "cascade"]
 
 
+def test_what_was_kept_is_not_said_to_be_trained(compare, caplog):
+    compare(["logistic"])
+    with caplog.at_level("INFO", "textverdict"):
+        compare(["logistic", "ridge"])
+    assert "Kept logistic" in caplog.text and "Trained ridge" in caplog.text
+
+
 def test_a_larger_budget_trains_again_what_was_cut_short(compare, monkeypatch):
     def cut_short(*given):
         files = fit(*given)

@@ -18,6 +18,8 @@ class Contender:
     reason: str | None = None
     # Each further seed has its own trial for each split.
     repeats: list[list[Trial]] = field(default_factory=list)
+    # An earlier start had finished all its trials.
+    reused: bool = False
 
     @property
     def name(self) -> str:

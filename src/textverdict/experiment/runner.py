@@ -14,7 +14,14 @@ from textverdict.experiment.design import Experiment
 from textverdict.experiment.executors import Executor
 from textverdict.experiment.keys import experiment_key, files_key, key_of
 from textverdict.experiment.store import store_plan, stored_plan
-from textverdict.experiment.trial import THIS_MACHINE, Trial, run_trial, seconds_stored, stored_trial
+from textverdict.experiment.trial import (
+    THIS_MACHINE,
+    Trial,
+    is_finished,
+    run_trial,
+    seconds_stored,
+    stored_trial,
+)
 from textverdict.models.catalogue import entry_for, learner_for
 from textverdict.models.context import Context, TimeLimit
 from textverdict.models.fitting import planned
@@ -87,6 +94,7 @@ class Runner:
 
         with THIS_MACHINE:
             plan = self._plan(spec, folder, budget.seconds, *fit_inputs(0))
+        reused = all(is_finished(folder / str(number)) for number in numbers)
         resumed = sum(seconds_stored(folder / str(number)) for number in numbers) / workers
         budget.charge(resumed)
         limit = replace(limit, deadline=limit.deadline - resumed)
@@ -96,7 +104,8 @@ class Runner:
                 **{key: value for key, value in first.trained.spec.given if key in _SET_BY_BUDGET}
             )
         trials += self.executor.together([partial(run, plan, n) for n in numbers[len(trials) :]], workers)
-        return Contender(spec, trials[:folds], repeats=[trials[n : n + folds] for n in numbers[folds::folds]])
+        repeats = [trials[n : n + folds] for n in numbers[folds::folds]]
+        return Contender(spec, trials[:folds], repeats=repeats, reused=reused)
 
     def scratch(self, spec: Spec) -> Path:
         """Return a place for a model that is no trial, and is not kept after the run."""

@@ -132,7 +132,8 @@ class Schedule:
         if experiment.refits:
             budget.reserved += REFIT_COST * min(trial.costs.seconds for trial in contender.trials)
         self.contenders.append(contender)
-        log.info(f"Trained {spec} in {format_seconds(contender.seconds)}.")
+        took = format_seconds(contender.seconds)
+        log.info(f"Kept {spec}, which took {took}." if contender.reused else f"Trained {spec} in {took}.")
 
     def _tfidf_seconds(self) -> list[float]:
         return [contender.seconds for contender in self.done if contender.entry.family == "tfidf"]

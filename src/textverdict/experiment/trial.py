@@ -158,8 +158,12 @@ def run_trial(
     return Trial(costs, trained, **arrays)
 
 
+def is_finished(folder: Path) -> bool:
+    return (folder / _RECORD).exists()
+
+
 def stored_trial(folder: Path, hardware: Hardware) -> Trial | None:
-    if not (folder / _RECORD).exists():
+    if not is_finished(folder):
         return None
     arrays, costs = stored_arrays(folder / _RECORD, TrialCosts)
     model = Model(folder / _MODEL, read_manifest(folder / _MODEL), hardware)
@@ -168,7 +172,7 @@ def stored_trial(folder: Path, hardware: Hardware) -> Trial | None:
 
 def seconds_stored(folder: Path) -> float:
     """Return how much of the budget the trial's stored work took, whether or not it has finished."""
-    if (folder / _RECORD).exists():
+    if is_finished(folder):
         return stored_arrays(folder / _RECORD, TrialCosts)[1].seconds
     return seconds_kept(folder / _SCRATCH)
 
