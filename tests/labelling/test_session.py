@@ -186,6 +186,18 @@ def test_labels_in_the_input_are_carried_on_and_may_grow():
     }
 
 
+def test_the_sheet_may_become_the_input_and_an_unused_folder_may_change_its_task():
+    with opened(task="multilabel"):
+        pass
+    with opened() as session:
+        answer(session, 10)
+    shutil.copy("out/labels.csv", "texts.csv")
+    with opened():
+        pass
+    data = tv.read("out")
+    assert (data.task, len(data), len(data.test), len(data.unlabelled)) == ("text", 8, 2, len(TRUTH) - 10)
+
+
 def test_a_full_label_column_is_left_alone():
     with opened("data.csv") as session:
         answer(session, 10)

@@ -40,6 +40,14 @@ def open_session(options: LabelOptions) -> Iterator[Session]:
         raise InputError(f"{folder} holds a model or a run. Choose a new or empty --out.")
     with claim(folder, marker=RECORD) as output:
         record = Record(folder) if (folder / RECORD).exists() else None
+        if (
+            record
+            and not is_edited(folder, record)
+            and not any(e.tab or e.kind == "edit" for e in record.events)
+        ):
+            # Nothing has been answered, so a wrong column or task may still be put right.
+            (folder / SHEET).unlink(missing_ok=True)
+            record = None
         rows, record = _read(options, record)
         session = Session(rows.source.name, record, Texts(rows, record.header.seed), described)
         state = record.state
@@ -109,7 +117,17 @@ def _take_labels(record: Record, rows: Rows, given: Sequence[tuple[str, ...] | N
             f"{len(conflicts):,} texts of {rows.source.name} have different labels in different rows. "
             f"{SHEET} gives each text its first."
         )
-    if new := [answer for key, answer in found.items() if known.get(key) != answer.labels]:
+    state = record.state
+
+    def current(labels: Sequence[str] | None) -> tuple[str, ...] | None:
+        return None if labels is None else tuple(dict.fromkeys(map(state.current, labels)))
+
+    # A text that was drawn at random stays so, even if the sheet has been copied over the input.
+    if new := [
+        replace(state.answers.get(key, answer), labels=current(answer.labels))
+        for key, answer in found.items()
+        if current(known.get(key)) != current(answer.labels)
+    ]:
         record.append(Event("input", tuple(new)))
         log.info(f"Took {len(new):,} labelled texts from the column {quoted(record.header.label_column)}.")
 

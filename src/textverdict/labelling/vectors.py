@@ -11,7 +11,6 @@ from textverdict.arrays import Floats
 from textverdict.data.dataset import Dataset, Item
 from textverdict.errors import InputError
 from textverdict.language.detect import detect_language
-from textverdict.lazy import import_member
 from textverdict.models.classical.features import FeatureSettings, choose_features, fit_features
 from textverdict.models.contract import Context, Problem
 from textverdict.models.default_encoders import frozen_encoder
@@ -82,11 +81,10 @@ class EncoderVectors:
         return [text in self._known for text in texts]
 
     def _catch_up(self, name: str | None, sample: Problem, wanted: Sequence[str], hardware: Hardware) -> None:
+        from textverdict.models.prepared_encoder import PreparedEncoder
+
         try:
-            name = name or frozen_encoder(sample)
-            self._encoder = import_member("models.prepared_encoder:PreparedEncoder", "An encoder")(
-                name, hardware
-            )
+            self._encoder = PreparedEncoder(name or frozen_encoder(sample), hardware)
             self.name = self._encoder.files.id.rpartition("/")[2]
             for start in range(0, len(wanted), _TEXTS_AT_ONCE):
                 self.of(wanted[start : start + _TEXTS_AT_ONCE])

@@ -7,6 +7,7 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import current_thread, main_thread
 
 import uvicorn
 from fastapi import FastAPI
@@ -48,7 +49,7 @@ def run_app(app: FastAPI, listener: socket.socket, doing: str) -> None:
         )
     )
     # Uvicorn raises the signal again after it finishes open requests, which must not count as a failure.
-    stops = (signal.SIGINT, signal.SIGTERM)
+    stops = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
     earlier = {stop: signal.signal(stop, lambda *_: setattr(server, "should_exit", True)) for stop in stops}
     address, port = listener.getsockname()[:2]
     shown = f"[{address}]" if ":" in address else address
