@@ -23,6 +23,10 @@ for name in ("linear-svc", "boosting", "bert", "cascade", "aspect-tfidf", "span"
             name
         )
 
+(review,) = tv.load("ready:reviews").predict(["The screen is lovely, but it broke after two days."])
+assert [(aspect.term, aspect.label) for aspect in review.aspects] == [("screen", "positive")]
+assert [opinion.label for opinion in review.opinions] == ["positive", "negative"]
+
 results = {result.name: result for result in tv.compare(DEMOS[0].path, folds=1).models}
 assert results["linear-svc"].test.accuracy > results["majority"].test.accuracy
 assert "neural extra" in results["bert"].reason
@@ -33,4 +37,6 @@ lesson = Lesson({"delivery": "", "refund": ""}, [], [], [], frozenset(), True)
 while (advice := learner.advise(lesson)).catching_up:
     time.sleep(0.1)
 assert advice.model == "TF-IDF" and advice.guesses and advice.groups and "neural extra" in advice.warning
-print("The base install runs saved models, compares the TF-IDF ones, and guesses for the labelling page.")
+print(
+    "The base install runs saved and ready models, compares TF-IDF ones, and guesses for the labelling page."
+)

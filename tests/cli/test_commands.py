@@ -189,7 +189,8 @@ def test_models_lists_every_entry_with_its_defaults(run):
     assert "distances between words" in run("models", "bert4gcn")[1]
 
 
-def test_the_demo_runs_both_tasks(run):
+def test_the_demo_runs_both_tasks(run, opinion_model, monkeypatch):
+    monkeypatch.setattr("textverdict.runtime.ready.shipped_folder", lambda _: opinion_model)
     printed = json.loads(run("demo", "--json")[1])
     assert [len(printed[task]["predictions"]) for task in ("text", "aspect")] == [3, 2]
     assert printed["text"]["data"]["test"] == 400

@@ -21,7 +21,8 @@ ENCODERS = {size.name for size in (*defaults._ENGLISH, *defaults._ENGLISH_TAGGER
 
 
 @pytest.fixture
-def users_files(run, tiny_encoder, monkeypatch):
+def users_files(run, tiny_encoder, opinion_model, monkeypatch):
+    monkeypatch.setattr("textverdict.runtime.ready.shipped_folder", lambda _: opinion_model)
     # A folder of an encoder's name is taken before the hub is asked.
     for name in ENCODERS:
         shutil.copytree(tiny_encoder, name)

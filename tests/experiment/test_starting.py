@@ -1,5 +1,7 @@
 """`train --from MODEL` for aspect models."""
 
+from dataclasses import replace
+
 import pytest
 import toy
 import toy_opinions
@@ -7,6 +9,7 @@ import toy_opinions
 import textverdict as tv
 from textverdict.data.dataset import Dataset
 from textverdict.errors import InputError
+from textverdict.models.catalogue import ready_contenders
 
 
 def test_a_model_goes_on_from_another_and_keeps_its_opinions(opinion_model):
@@ -30,3 +33,34 @@ def test_a_start_that_does_not_fit_is_refused(opinion_model, task, model, messag
 def test_train_needs_a_model_or_a_start(run):
     status, _, err = run("train", "data.csv")
     assert (status, "--model" in err, "--from" in err) == (2, True, True)
+
+
+def test_compare_sets_the_ready_model_beside_what_the_labels_buy(opinion_model, monkeypatch):
+    monkeypatch.setattr("textverdict.runtime.ready.shipped_folder", lambda _: opinion_model)
+    reviews, signs = toy_opinions.reviews(60), {"negative": "-1", "positive": "1"}
+    rows = [tuple(replace(a, label=signs.get(a.label)) for a in row) for row in reviews.aspects]
+    data = Dataset("aspect", reviews.texts, rows)
+    comparison = tv.compare(data, validation=data, test=data, threads=1, baseline="ready:reviews")
+    results = {result.name: result for result in comparison.models}
+    untouched, further = results["ready:reviews"], results["span,start_from=ready:reviews"]
+    assert (untouched.training.examples_seen, list(untouched.test.per_label)) == (0, ["-1", "1"])
+    assert untouched.test.extraction_f1 == tv.evaluate(opinion_model, data).extraction_f1
+    assert untouched.test.accuracy > 0.9
+    assert further.training.examples_seen and further.versus_baseline
+
+
+@pytest.mark.parametrize(
+    ("task", "labels", "language", "expected"),
+    [
+        ("aspect", ["NEG", "POS"], "de", ["ready:reviews-multilingual"]),
+        ("aspect", ["food", "service"], "en", []),
+        ("text", ["negative", "positive"], "en", []),
+    ],
+)
+def test_the_ready_model_joins_only_where_it_can_answer(task, labels, language, expected):
+    assert list(map(str, ready_contenders(task, labels, language)[:1])) == expected
+
+
+def test_untouched_needs_labels_that_the_model_knows(opinion_model):
+    with pytest.raises(InputError, match="does not know the labels"):
+        tv.train(toy.dataset("aspect"), "span,untouched=true", start_from=opinion_model, folds=1)

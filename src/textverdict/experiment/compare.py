@@ -23,7 +23,7 @@ from textverdict.experiment.runner import Runner
 from textverdict.experiment.saving import save_models
 from textverdict.experiment.schedule import Schedule
 from textverdict.experiment.scoring import Scoring
-from textverdict.models.catalogue import FLOOR, default_contenders, entry_for, parse_spec
+from textverdict.models.catalogue import FLOOR, default_contenders, entry_for, parse_spec, ready_contenders
 from textverdict.models.spec import Spec
 from textverdict.options.training import CompareOptions
 from textverdict.records import from_json
@@ -50,7 +50,10 @@ def run_comparison(options: CompareOptions, render: Render, executor: Executor |
             "to compare models on. train takes the same arguments, and makes a model from the names."
         )
     few = experiment.few_labels or experiment.still_labelling
-    unasked = [FLOOR, *([] if named else default_contenders(experiment.data.task, for_few_labels=few))]
+    unasked, task = [FLOOR], experiment.data.task
+    if not named:
+        unasked += ready_contenders(task, experiment.labels, experiment.given.language.code)
+        unasked += default_contenders(task, for_few_labels=few)
     if baseline and not find_baseline(baseline, [str(spec) for spec in unasked + named]):
         named.append(baseline)
     with run_folder(experiment, named, unasked) as folder:

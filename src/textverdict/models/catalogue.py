@@ -3,15 +3,18 @@
 No code outside this file tests for a model's name. A learner's module is imported only when it is used.
 """
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from textverdict.data.dataset import Task
 from textverdict.errors import InputError
+from textverdict.language.polarity import as_polarities
 from textverdict.lazy import import_member
 from textverdict.models.contract import Learner
 from textverdict.models.settings import suggestion
 from textverdict.models.spec import Spec, join_spec, split_spec
+from textverdict.runtime.ready import PREFIX, ready_for
 
 # `tfidf` and `transformer` are the two sides of the verdict. A `network` has no transformer in it.
 Family = Literal["floor", "tfidf", "transformer", "network", "combined"]
@@ -158,12 +161,26 @@ def default_contenders(task: Task, *, for_few_labels: bool = False) -> list[Spec
     return [Spec(entry.name).having(**entry.default_settings) for entry in entries]
 
 
+def ready_contenders(task: Task, labels: Sequence[str], language: str | None) -> list[Spec]:
+    """Where labels are polarities, the language's ready model takes part as it is, and trained further."""
+    name = ready_for(language)
+    if task != "aspect" or name is None or as_polarities(labels) is None:
+        return []
+    return [_untouched(name), Spec("span").having(start_from=name)]
+
+
+def _untouched(name: str) -> Spec:
+    return Spec("span", (("start_from", name), ("untouched", True)), as_typed=name)
+
+
 def parse_spec(text: str) -> Spec:
     """Read a SPEC, and check its name and settings.
 
     >>> parse_spec("logistic, C=3").settings
     {'c': 3.0}
     """
+    if text.startswith(PREFIX):
+        return _untouched(text)
     name, given = split_spec(text)
     entry_for(name)
     settings = learner_type(name).settings_type.parse(given, name) if given else {}

@@ -32,7 +32,7 @@ def attach_extractor(
     """A network takes the run's `span` model, if any. A cheap model stays cheap, with a word tagger."""
     for spec, trained in problem.trained.items():
         manifest = manifest_of(trained.model)
-        if is_network and entry_for(spec.name).extracts:
+        if is_network and entry_for(spec.name).extracts and trained.training.examples_seen:
             copy_files(trained.model, folder / EXTRACTOR_FOLDER, link=True)
             optional = tuple(f"{EXTRACTOR_FOLDER}/{name}" for name in manifest.optional)
             return Finder(manifest.scorer, manifest.config), replace(

@@ -29,13 +29,15 @@ _MOST_CANDIDATES = 64
 _OPINION_EAGERNESS = 0.6
 # How much the opinions on an aspect count in its label, beside the aspect's own words.
 _OPINIONS_WEIGHT = 2.0
+# A run that an opinion surely judges is likelier to be an aspect, by this much of a logit.
+_JUDGED_BONUS = 2.0
 # An opinion also judges each aspect that is at least this share as likely as its likeliest.
 _SHARE_OF_BEST_LINK = 0.5
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """These runs of words come likeliest first, and may overlap."""
+    """These runs of words may overlap."""
 
     runs: Integers  # (runs, first and last word)
     logits: Floats
@@ -44,7 +46,8 @@ class Candidates:
         """Return the runs with a logit over `-eagerness` that overlap no likelier one, in order."""
         taken: set[int] = set()
         chosen = []
-        for index, (first, last) in enumerate(self.runs[self.logits > -eagerness].tolist()):
+        for index in np.argsort(-self.logits, kind="stable")[: (self.logits > -eagerness).sum()].tolist():
+            first, last = self.runs[index]
             if taken.isdisjoint(words := range(first, last + 1)):
                 taken.update(words)
                 chosen.append(index)
@@ -75,11 +78,11 @@ class LinkedPassage:
         )
 
     def find_aspects(self, eagerness: float) -> list[Span]:
-        return [self._span(self.aspects.runs[index]) for index in self.aspects.chosen(eagerness)]
+        return [self._span(self.aspects.runs[index]) for index in self._chosen_aspects(eagerness)]
 
     def find_opinions(self, eagerness: float) -> list[FoundOpinion]:
         """Return the opinions, each with one of the aspects that are found at `eagerness` or with none."""
-        aspects = self.aspects.chosen(eagerness)
+        aspects = self._chosen_aspects(eagerness)
         found: list[FoundOpinion] = []
         spans = [self._span(self.aspects.runs[index]) for index in aspects]
         for index in self.opinions.chosen(_OPINION_EAGERNESS):
@@ -90,6 +93,10 @@ class LinkedPassage:
             span, labels = self._span(self.opinions.runs[index]), self.opinion_labels[index]
             found += (FoundOpinion(span, int(labels.argmax()), float(labels.max()), a) for a in judged)
         return found
+
+    def _chosen_aspects(self, eagerness: float) -> list[int]:
+        judged = np.minimum(expit(self.opinions.logits) @ self.links[:, 1:], 1)
+        return Candidates(self.aspects.runs, self.aspects.logits + _JUDGED_BONUS * judged).chosen(eagerness)
 
     def _span(self, run: Integers) -> Span:
         return self.passage.span(range(run[0], run[1] + 1))

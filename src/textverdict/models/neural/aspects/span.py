@@ -63,7 +63,7 @@ class _Pace(NamedTuple):
 _FROM_AN_ENCODER, _FROM_A_MODEL = _Pace(5, 20, 400, 3e-5), _Pace(3, 8, 100, 2e-5)
 # On small data, a larger encoder for this many epochs rates better than a smaller one for the most.
 _ENOUGH_EPOCHS = 8
-_TAGGED_EAGERNESS, _LINKED_EAGERNESS = (1.0, 0.0, 2.0), (0.5, 0.0, 1.0)
+_TAGGED_EAGERNESS, _LINKED_EAGERNESS = (1.0, 0.0, 2.0), (0.0, -0.5, 0.5)
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,7 @@ class SpanSettings(Int8Settings, EncoderRecipe):
         None, "higher finds more aspects, and more false ones; auto goes by validation"
     )
     start_from: str | None = setting(None, "a span model to go on from, such as ready:reviews")
+    untouched: bool = setting(False, "score the model of start_from as it is, with no training")
 
     def __post_init__(self) -> None:
         if self.start_from and self.encoder:
@@ -98,9 +99,13 @@ class SpanLearner(NeuralLearner[SpanSettings]):
         super().check(hardware)
         if self.settings.start_from:
             StartingModel(self.settings.start_from, hardware)
+        elif self.settings.untouched:
+            raise InputError("untouched=true needs a model. Name one with --from or start_from=.")
 
     def plan(self, problem: Problem, context: Context) -> SpanSettings:
         settings, texts = self.settings, len(problem.train)
+        if settings.untouched:
+            return settings
         pace = _FROM_A_MODEL if settings.start_from else _FROM_AN_ENCODER
         to_settle = math.ceil(pace.steps_to_settle * (settings.batch_size or 32) / texts)
         epochs = settings.epochs or min(max(pace.usual_epochs, to_settle), pace.most_epochs)
@@ -116,6 +121,8 @@ class SpanLearner(NeuralLearner[SpanSettings]):
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
         machine, name = Machine.of(context.hardware), self.settings.start_from
         start = StartingModel(name, context.hardware) if name else None
+        if start and self.settings.untouched:
+            return start.copy_untouched(problem.labels, self.settings, folder)
         files = start.files if start else fetch_encoder(self.settings.encoder or "")
         with machine.working():
             torch.manual_seed(problem.seed)

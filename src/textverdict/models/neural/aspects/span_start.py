@@ -1,19 +1,24 @@
 """`span` can go on from a saved `span` model, in place of a bare encoder."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from textverdict.data.dataset import Dataset, Opinion
 from textverdict.data.readers.labels import label_key
+from textverdict.data.readers.reading import listed
 from textverdict.errors import InputError
 from textverdict.language.polarity import same_polarities
+from textverdict.models.contract import ModelFiles, TrainingRecord
 from textverdict.models.neural.aspects.opinion_network import OpinionNetwork
 from textverdict.models.neural.aspects.span_network import SpanNetwork
 from textverdict.models.neural.encoder.network import FOLDER, Encoder
 from textverdict.models.neural.export.dequantise import dequantised_encoder
+from textverdict.models.settings import Settings
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import EncoderFiles
 from textverdict.runtime.model import OPINION_SCORER, folder_of, load, manifest_of
@@ -21,11 +26,12 @@ from textverdict.runtime.opinion_heads import OpinionHeads, label_columns
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 from textverdict.runtime.tags import TAGS
 from textverdict.runtime.tokens import EncoderTokenizer
+from textverdict.storage.manifest import verify_files
 
 
 class StartingModel:
     def __init__(self, name: str, hardware: Hardware) -> None:
-        self._model = load(name, threads=hardware.threads)
+        self._name, self._model = name, load(name, threads=hardware.threads)
         self._folder, self.manifest = folder_of(self._model), manifest_of(self._model)
         self.files = EncoderFiles(self.manifest.encoder or name, self._folder / FOLDER)
         self.has_opinion_heads = self.manifest.scorer == OPINION_SCORER
@@ -51,19 +57,32 @@ class StartingModel:
         """Copy the saved heads, if they are of the network's kind. A new label starts from zero."""
         if isinstance(network, OpinionNetwork) != self.has_opinion_heads:
             return
-        head, known = LinearHead.load(self._folder), self._known(labels)
-        places = [self.manifest.labels.index(known[label]) if label in known else -1 for label in labels]
         if isinstance(network, OpinionNetwork):
             network.load_opinion_heads(OpinionHeads.load(self._folder))
-            columns = label_columns(len(self.manifest.labels), places)
-        else:
-            columns = np.array([*range(TAGS), *(-1 if place < 0 else TAGS + place for place in places)])
-        kept = columns >= 0
+        head = self._head_for(labels)
         network.head.load_state_dict(
-            {
-                "weight": torch.tensor((head.weights[:, columns] * kept).T),
-                "bias": torch.tensor(head.bias[columns] * kept),
-            }
+            {"weight": torch.tensor(head.weights.T), "bias": torch.tensor(head.bias)}
+        )
+
+    def copy_untouched(self, labels: Sequence[str], settings: Settings, folder: Path) -> ModelFiles:
+        """Write the model as it is, but for answering in `labels`."""
+        if unknown := [label for label in labels if label not in self._known(labels)]:
+            raise InputError(
+                f"{self._name} does not know the labels {listed(unknown)}, so it cannot be scored untouched."
+            )
+        manifest = self.manifest
+        for name in verify_files(self._folder, manifest):
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(self._folder / name, folder / name)
+        self._head_for(labels).save(folder)
+        return ModelFiles(
+            manifest.scorer,
+            manifest.config,
+            settings,
+            TrainingRecord(manifest.encoder, None, 0, notes=("It learnt nothing from this data.",)),
+            encoder_revision=manifest.encoder_revision,
+            licences=manifest.licences,
+            optional_files=manifest.optional,
         )
 
     def with_opinions(self, data: Dataset, labels: Sequence[str]) -> Dataset:
@@ -89,6 +108,16 @@ class StartingModel:
                 )
             )
         return replace(data, opinions=opinions)
+
+    def _head_for(self, labels: Sequence[str]) -> LinearHead:
+        head, known = LinearHead.load(self._folder), self._known(labels)
+        places = [self.manifest.labels.index(known[label]) if label in known else -1 for label in labels]
+        if self.has_opinion_heads:
+            columns = label_columns(len(self.manifest.labels), places)
+        else:
+            columns = np.array([*range(TAGS), *(-1 if place < 0 else TAGS + place for place in places)])
+        kept = columns >= 0
+        return LinearHead(head.weights[:, columns] * kept, head.bias[columns] * kept)
 
     def _known(self, labels: Sequence[str]) -> dict[str, str]:
         """Map labels to the model's own that are spelt alike, or that are the same polarity."""

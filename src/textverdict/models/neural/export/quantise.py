@@ -39,7 +39,10 @@ class _Channels:
     means: Floats
 
 
-def quantise(model: onnx.ModelProto, samples: Sequence[Tokens], threads: int) -> onnx.ModelProto:
+def quantise(
+    model: onnx.ModelProto, samples: Sequence[Tokens], threads: int, *, int8_tables: bool = False
+) -> onnx.ModelProto:
+    """`int8_tables` halves the embedding tables again, for a model whose size matters most."""
     graph = model.graph
     constants = {tensor.name: tensor for tensor in graph.initializer}
     # The exporter stores equal weights once, and names the others as copies.
@@ -69,7 +72,8 @@ def quantise(model: onnx.ModelProto, samples: Sequence[Tokens], threads: int) ->
             and node.input[0] in constants
             and len(constants[node.input[0]].dims) == 2
         ):
-            builder.add_lookup(node, numpy_helper.to_array(constants[node.input[0]]))
+            add = builder.add_int8_lookup if int8_tables else builder.add_lookup
+            add(node, numpy_helper.to_array(constants[node.input[0]]))
         else:
             builder.nodes.append(node)
     used = {name for node in builder.nodes for name in node.input}
@@ -132,6 +136,14 @@ class _Builder:
         """Store an embedding table in float16. A lookup does no arithmetic, so int8 would not speed it up."""
         rows = self._add("Gather", [self._constant(table.astype(np.float16)), node.input[1]])
         self.nodes.append(helper.make_node("Cast", [rows], node.output, to=TensorProto.FLOAT))
+
+    def add_int8_lookup(self, node: onnx.NodeProto, table: Floats) -> None:
+        """Store an embedding table in int8, with a scale for each row."""
+        steps = np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-12) / np.float32(127)
+        rows = self._add("Gather", [self._constant(np.rint(table / steps).astype(np.int8)), node.input[1]])
+        scales = self._add("Gather", [self._constant(steps), node.input[1]])
+        levels = self._add("Cast", [rows], to=TensorProto.FLOAT)
+        self.nodes.append(helper.make_node("Mul", [levels, scales], node.output))
 
     def _add(self, operator: str, inputs: list[str], **attributes: int) -> str:
         output = f"int8.{len(self.nodes)}"

@@ -1,0 +1,1 @@
+"""These benchmarks score the ready models."""

@@ -1,0 +1,1 @@
+"""These recipes made the weights that ship with the package."""

@@ -1,0 +1,1 @@
+"""This recipe makes `ready:reviews` and `ready:reviews-multilingual`."""
