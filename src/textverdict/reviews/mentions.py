@@ -91,7 +91,7 @@ class MentionStore:
         self._store = store
         store.database.executescript("""
             CREATE TABLE found (
-                mention INTEGER PRIMARY KEY, review, term, start, stop, label, polarity, confidence,
+                mention INTEGER PRIMARY KEY, review INTEGER, term, start, stop, label, polarity, confidence,
                 sentence, shift, pointed, opinion, opinion_start, opinion_stop,
                 spelling TEXT, key TEXT, reason TEXT
             );
