@@ -36,6 +36,8 @@ def test_no_output_replaces_an_input_or_a_users_file(run, tiny_encoder, span_mod
         Path("corpus", ("good", "bad")[number % 2], f"{number}.txt").write_text(text)
     for name in ("test.csv", "validation.csv", "corpus/good/more.csv"):
         shutil.copy("data.csv", name)
+    Path("open.csv").write_text("text\na text with no label\n")
+    Path("names.txt").write_text("\n".join(toy.OPINIONS))
     rows = example_rows(toy.dataset("aspect", toy.FRAMES))
     Path("aspects.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     run("compare", "aspects.jsonl", "--model", "aspect-tfidf", "--folds", 1, "--out", "run")
@@ -47,6 +49,12 @@ def test_no_output_replaces_an_input_or_a_users_file(run, tiny_encoder, span_mod
     commands = {
         "inspect data.csv --test test.csv --disputed": files[:2],
         "predict frozen data.csv --out": ["data.csv", "frozen"],
+        "predict frozen open.csv --next 1 --out": ["open.csv", "frozen"],
+        "train data.csv test.csv --labels names.txt --unlabelled open.csv --model ridge --out": [
+            "test.csv",
+            "names.txt",
+            "open.csv",
+        ],
         "evaluate frozen data.csv --out": ["data.csv", "frozen"],
         "export frozen --out": ["frozen"],
         "export run --out": ["run", "run/model"],

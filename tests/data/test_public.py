@@ -1,5 +1,6 @@
 import hashlib
 import io
+import json
 import tarfile
 import threading
 from functools import partial
@@ -88,3 +89,11 @@ def test_a_named_folder_serves_offline(tmp_path, monkeypatch):
     toy.labelled_csv(tmp_path / "banking77" / "test.csv", toy.FRAMES[:1])
     data = tv.read("dataset:banking77")
     assert (len(data), len(data.test)) == (96, 24)
+
+
+def test_lists_of_pairs_become_a_training_and_a_test_set(offer, tmp_path):
+    parts = {"val": [["a", "x"]], "train": [["-b, c", "x"], ["d", "y"]], "test": [["e", "y"]]}
+    (tmp_path / "all.json").write_text(json.dumps(parts))
+    offer(tmp_path / "all.json", "all.json", kind="lists-of-pairs")
+    data = tv.read("dataset:toy")
+    assert (data.texts, data.targets, data.test.texts) == (["-b, c", "d"], ["x", "y"], ["e"])

@@ -76,6 +76,7 @@ def _keyword(name: str, flag: Flag, given: Any) -> Any:
                 + ("Join several 0/1 columns with commas." if name == "label_column" else "Choose one.")
             )
         given = given[0]
+    given = flag.value_for(given)
     # Windows shells leave ~ for the program to expand.
     if (
         sys.platform == "win32"
@@ -83,7 +84,7 @@ def _keyword(name: str, flag: Flag, given: Any) -> Any:
         and isinstance(given, str)
     ):
         given = os.path.expanduser(given)  # noqa: PTH111 (a Path would respell dataset:NAME and the like)
-    return flag.value_for(given)
+    return given
 
 
 def _refuses_repeats(flag: Flag) -> bool:

@@ -45,7 +45,7 @@ def _train(schedule: Schedule, folder: RunFolder) -> TrainResult:
     # A combined model's members come before it.
     experiment, contender = schedule.runner.experiment, schedule.done[-1]
     scoring = Scoring(experiment, schedule.done)
-    scored = scoring.result(contender)
+    scored, answers = scoring.result(contender), scoring.test_answers(contender.trials)
     with folder.output.staging() as draft:
         notes = save_models(schedule, scoring, contender, scored.test, draft, ".")
         update, remarks = versus_previous(scoring, contender)
@@ -55,10 +55,9 @@ def _train(schedule: Schedule, folder: RunFolder) -> TrainResult:
             metric=experiment.metric,
             data=scoring.data(),
             run=folder.describe(schedule, (*notes, *remarks), draft),
-            interval=scored.test
-            and cautious_interval(
-                scoring.test_answers(contender.trials), experiment.metric, experiment.options.seed
-            ),
+            interval=cautious_interval(answers, experiment.metric, experiment.options.seed)
+            if scored.test
+            else None,
             calibrated=read_manifest(draft).calibrated,
             versus_previous=update,
         )

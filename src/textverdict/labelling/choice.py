@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from textverdict.arrays import Floats, Integers
 
-_CANDIDATES_PER_ROW, _MOST_CANDIDATES = 10, 5000
+_CANDIDATES_PER_ROW, _MOST_CANDIDATES = 50, 5000
+# A label tells about this many of the nearest rows, each by this power of its cosine.
+_NEIGHBOURS, _POWER = 30, 2
 
 
 def doubt(probabilities: Floats, *, multilabel: bool = False) -> Floats:
@@ -18,11 +20,14 @@ def doubt(probabilities: Floats, *, multilabel: bool = False) -> Floats:
     return np.asarray(1 - (first - second))
 
 
-def choose_rows(probabilities: Floats, vectors: Any, count: int, *, multilabel: bool = False) -> Integers:
+def choose_rows(
+    probabilities: Floats, vectors: Any, count: int, *, multilabel: bool = False, labelled: Any = None
+) -> Integers:
     """Choose up to `count` rows, the most useful first. `vectors` is (rows, width), dense or sparse.
 
-    Of the most doubtful rows, each pick is the one that stands for the most doubt that earlier picks do not.
-    So near copies are asked about once, and a text that is like no other waits.
+    A label settles some of the doubt about its neighbours. Each pick is the row that settles the most doubt
+    that the earlier picks, and the rows with the vectors `labelled`, have left. So near copies are asked
+    about once, and a text that is like no other waits.
 
     >>> vectors = np.array([[1.0, 0.0], [1.0, 0.01], [0.0, 1.0], [-1.0, -1.0]])
     >>> chances = np.array([[0.5, 0.5], [0.52, 0.48], [0.6, 0.4], [0.99, 0.01]])
@@ -34,24 +39,37 @@ def choose_rows(probabilities: Floats, vectors: Any, count: int, *, multilabel: 
     candidates = np.argsort(-doubts, kind="stable")[:most]
     if len(candidates) <= count:
         return candidates
-    # (picks, candidates): how much of each candidate's doubt a pick would settle.
-    settles = (np.maximum(_cosines(vectors[candidates]), 0) ** 4 * doubts[candidates]).astype(np.float32)
-    gains, settled = settles.sum(axis=1), np.zeros(len(candidates), dtype=np.float32)
-    picks = []
+    size, centre, rows = len(candidates), np.asarray(vectors.mean(axis=0)).ravel(), vectors[candidates]
+    likeness, reach = _likeness(rows, rows, centre), min(_NEIGHBOURS + 1, size)
+    near = np.argpartition(likeness, -reach, axis=1)[:, -reach:]
+    # (rows, picks): how far a pick would settle a row.
+    settles = csr_array(
+        (np.take_along_axis(likeness, near, axis=1).ravel(), near.ravel(), np.arange(size + 1) * reach),
+        shape=(size, size),
+    ).tocoo()
+    settled = np.zeros(size)
+    if labelled is not None and labelled.shape[0]:
+        settled = _likeness(rows, labelled[:_MOST_CANDIDATES], centre).max(axis=1)
+    picks: list[int] = []
     for _ in range(count):
-        picks.append(pick := int(gains.argmax()))
-        changed = np.flatnonzero(settles[pick] > settled)
-        before, settled[changed] = settled[changed], settles[pick, changed]
-        gains -= (np.clip(settles[:, changed], before, settled[changed]) - before).sum(axis=1)
-        gains[pick] = -np.inf
+        gains = np.maximum(settles.data - settled[settles.row], 0) * doubts[candidates][settles.row]
+        totals = np.bincount(settles.col, gains, size)
+        totals[picks] = -1
+        picks.append(int(totals.argmax()))
+        own = settles.col == picks[-1]
+        settled[settles.row[own]] = np.maximum(settled[settles.row[own]], settles.data[own])
     return candidates[picks]
 
 
-def _cosines(vectors: Any) -> Floats:
-    """Measure angles about the vectors' mean, as some encoders put all texts in a narrow cone."""
-    gram = vectors @ vectors.T
-    gram = gram.toarray() if issparse(gram) else gram
-    means = gram.mean(axis=0)
-    gram = gram - means[:, None] - means + means.mean()
-    lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-12))
-    return np.asarray(np.minimum(gram / lengths[:, None] / lengths, 1))
+def _likeness(rows: Any, others: Any, centre: Floats) -> Floats:
+    """Measure angles about the `centre`, as some encoders put all texts in a narrow cone."""
+
+    def lengths(vectors: Any) -> Floats:
+        squares = (vectors.multiply(vectors) if issparse(vectors) else vectors**2).sum(axis=1)
+        squares = np.ravel(squares) - 2 * (vectors @ centre) + centre @ centre
+        return np.asarray(np.sqrt(np.maximum(squares, 1e-12)))
+
+    products = rows @ others.T
+    products = products.toarray() if issparse(products) else products
+    products = products - (rows @ centre - centre @ centre)[:, None] - others @ centre
+    return np.asarray(np.clip(products / lengths(rows)[:, None] / lengths(others), 0, 1) ** _POWER)

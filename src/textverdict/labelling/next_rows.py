@@ -17,13 +17,14 @@ from textverdict.data.readers.cells import cell_text
 from textverdict.data.wording import counted
 from textverdict.errors import InputError
 from textverdict.labelling.choice import choose_rows
-from textverdict.models.few_shot.encoders import MOST_ROWS
+from textverdict.models.few_shot.encoders import MOST_ROWS, MOST_TOKENS
 from textverdict.options.using import PredictOptions
-from textverdict.runtime.model import Model, had_a_label, manifest_of, probabilities, scorer_of
+from textverdict.runtime.model import QUICK_SCORERS, Model, had_a_label, manifest_of, probabilities, scorer_of
 from textverdict.runtime.scorers import OnnxScorer
 from textverdict.runtime.streaming import Labelled, Stream
 
-_TEXTS_AT_ONCE = 256
+_CHARACTERS_PER_TOKEN = 3.8
+_TEXTS_AT_ONCE, _MOST_KNOWN = 256, 5000
 # An earlier model's guesses give way to this one's.
 _GUESS_COLUMNS = ("predicted_label", "confidence")
 
@@ -60,17 +61,28 @@ def next_rows(model: Model, options: PredictOptions, count: int) -> Stream:
 
     texts = [item.text for item in items]
     hashes = text_hashes(texts)
-    is_open = np.array(list(map(bool, texts)), dtype=bool) & ~had_a_label(model, texts)
-    is_open &= ~np.isin(hashes, hashes[labelled])
+    has_text = np.array(list(map(bool, texts)), dtype=bool)
+    is_known = had_a_label(model, texts) | np.isin(hashes, hashes[labelled])
+    is_open = has_text & ~is_known
     # Training takes its unlabelled rows in this order too, so their vectors are in the cache.
     candidates = np.flatnonzero(is_open)[np.unique(hashes[is_open], return_index=True)[1]]
     if not len(candidates):
         raise InputError(f"{inputs.source.name} has no text left to label. Give a file with new texts.")
     if len(candidates) < count:
         log.warning(f"{inputs.source.name} has only {counted(len(candidates), 'text')} left to label.")
-    candidates = candidates[: max(MOST_ROWS, count)]
-    chances, vectors = _chances_and_vectors(model, [items[row] for row in candidates], options.progress)
-    chosen = candidates[choose_rows(chances, vectors, count, multilabel=model.task == "multilabel")]
+    most = MOST_ROWS
+    if manifest.scorer not in QUICK_SCORERS:
+        tokens = np.minimum([len(texts[row]) / _CHARACTERS_PER_TOKEN for row in candidates[:most]], 384)
+        most = min(most, int(MOST_TOKENS / max(tokens.mean(), 1)))
+    candidates = candidates[: max(most, 2 * count)]
+    size, known = len(candidates), np.flatnonzero(has_text & is_known)[-_MOST_KNOWN:]
+    chances, vectors = _chances_and_vectors(
+        model, [items[row] for row in (*candidates, *known)], options.progress
+    )
+    multilabel = model.task == "multilabel"
+    chosen = candidates[
+        choose_rows(chances[:size], vectors[:size], count, multilabel=multilabel, labelled=vectors[size:])
+    ]
     sheet = Chunk(
         [[rows[row][column] for column in kept] for row in chosen],
         [items[row] for row in chosen],

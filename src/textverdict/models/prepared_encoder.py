@@ -16,20 +16,17 @@ from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import EncoderFiles, fetch_encoder
 from textverdict.runtime.onnx_encoder import OnnxEncoder
 from textverdict.runtime.scorers import ONNX_FILE
-from textverdict.runtime.tokens import EncoderTokenizer
+from textverdict.runtime.tokens import TOKENIZER, EncoderTokenizer
 from textverdict.runtime.vector_cache import VectorCache
 from textverdict.storage.manifest import hash_file
 from textverdict.storage.output import whole_file
 from textverdict.version import __version__
 
-MAX_PIECES = 256
 _FACTS = "facts.json"
 
 
 class PreparedEncoder:
-    def __init__(
-        self, name: str, hardware: Hardware, max_pieces: int = MAX_PIECES, int8: bool = True
-    ) -> None:
+    def __init__(self, name: str, hardware: Hardware, max_pieces: int = 256, int8: bool = True) -> None:
         self.files = fetch_encoder(name)
         folder = _exported(self.files, hardware, int8)
         facts = json.loads((folder / _FACTS).read_bytes())
@@ -60,7 +57,7 @@ def _exported(files: EncoderFiles, hardware: Hardware, int8: bool) -> Path:
     folder = cache_folder("encoders") / hashlib.sha256(ascii(identity).encode()).hexdigest()[:24]
     with FileLock(folder.with_suffix(".lock")):
         # The facts are written last, so an export that was killed is done again.
-        if not (folder / _FACTS).exists():
+        if not all((folder / name).exists() for name in (_FACTS, ONNX_FILE, TOKENIZER)):
             folder.mkdir(exist_ok=True)
             export = import_member("models.neural.export.frozen:export_frozen", "Preparing an encoder")
             facts = export(files.name, hardware, folder, int8=int8)

@@ -17,7 +17,7 @@ SeveralData = Annotated[
     Any,
     Flag(
         "A file, folder or archive of labelled text, or dataset:NAME. Several are read as one.",
-        "DATA...",
+        "DATA",
         argument=True,
         several=True,
     ),

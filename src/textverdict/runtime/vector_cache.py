@@ -23,7 +23,14 @@ class VectorCache:
     def __init__(self, graph: Path, encode: Callable[[Sequence[Tokens]], Floats]) -> None:
         self._encode = encode
         self._path = cache_folder("vectors") / f"{hash_file(graph)[:24]}.sqlite"
-        self._path.touch(mode=0o600)
+        try:
+            self._connect().close()
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                raise
+            self._path.unlink()
+        self._path.touch()
+        self._path.chmod(0o600)
         _drop_least_used(self._path.parent)
 
     def known(self, inputs: Sequence[Tokens]) -> list[Floats | None]:

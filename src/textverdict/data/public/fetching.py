@@ -48,9 +48,9 @@ def public_files(name: str) -> list[EncodedFile]:
 def _as_tables(source: Path, folder: Path) -> list[Path]:
     content = source.read_bytes()
     parts = json.loads(gzip.decompress(content) if source.suffix == ".gz" else content)
-    paths = [folder / f"{part}.csv" for part in ("train", "test")]
+    paths = [folder / f"{part}.jsonl" for part in ("train", "test")]
     for path in paths:
-        with open_writer(path, ["text", "label"], overwrite=True, for_spreadsheets=False) as writer:
+        with open_writer(path, ["text", "label"], overwrite=True) as writer:
             writer.write(parts[path.stem])
     return paths
 

@@ -29,7 +29,7 @@ def fit_head(
     plain, spreading = (plain_set_head, spreading_set_head) if multilabel else (plain_head, spreading_head)
     can_choose = len(examples.vectors) >= _FEWEST_TO_CHOOSE
     # A label that no row has keeps its name, which is all that is known of it.
-    unnamed = replace(examples, names=examples.names * ~examples.targets.any(axis=0)[:, None])
+    unnamed = replace(examples, names=examples.names * (examples.targets.sum(axis=0) == 0)[:, None])
     if not examples.names.any():
         names = False
     elif names is None:

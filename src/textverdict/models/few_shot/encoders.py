@@ -13,7 +13,7 @@ from textverdict.models.default_encoders import MINILM, MPNET, frozen_encoder, g
 from textverdict.runtime.hub import EncoderFiles, fetch_encoder
 
 # Past these, more unlabelled texts add little, and finding neighbours takes the square of their number.
-MOST_ROWS, _MOST_TOKENS = 20_000, 500_000
+MOST_ROWS, MOST_TOKENS = 20_000, 500_000
 # The larger encoder is worth its time only with about this many unlabelled texts for each label.
 _ROWS_FOR_EACH_LABEL, _FEWEST_ROWS = 20, 1000
 _MPNET_WEIGHTS, _SECONDS_TO_EXPORT = 85e6, 30.0
@@ -24,7 +24,7 @@ _LONGEST_FOR_MPNET = 64
 def rows_worth_embedding(problem: Problem, limit: int) -> int:
     if not problem.unlabelled:
         return 0
-    return min(len(problem.unlabelled), MOST_ROWS, int(_MOST_TOKENS / guess_tokens(problem, limit)))
+    return min(len(problem.unlabelled), MOST_ROWS, int(MOST_TOKENS / guess_tokens(problem, limit)))
 
 
 def choose_encoder(named: str | None, problem: Problem, context: Context, limit: int) -> EncoderFiles:

@@ -21,15 +21,19 @@ ROUNDS = 2
 REACH, STEPS = 0.8, 10
 # A guess starts with this weight, where a known label has 1.
 GUESS_WEIGHT = 0.1
-# Each labelled row and name counts as this many guessed rows in the next head.
-KNOWN_WEIGHT = 3.0
+# In a head, a name counts as this many labelled rows, and a guessed row as this many.
+NAME_WEIGHT, GUESS_IN_HEAD = 3.0, 1 / 3
+# However large the pool, its guesses count as no more labelled rows than this for each label.
+GUESSES_PER_LABEL = 35.0
 # 1 would force the guesses into the expected mix of labels, and 0 would let one label swallow another.
-BALANCE = 0.7
-# This many times the mean variance is added in every direction.
-SHRINKAGE, SHRINKAGE_WITH_POOL = 2.0, 0.3
+BALANCE = 0.6
+# This many times the mean variance is added in every direction. With a pool it is divided by the number of
+# labels: two broad labels need a blunt head, and a hundred fine ones a sharp one.
+SHRINKAGE, SHRINKAGE_WITH_POOL = 2.0, 8.0
 # Logits are scaled so that the best label leads the second by this much on average.
 MARGIN = 4.0
-_IMPOSSIBLE = -30.0
+_FEW_ROWS = 5
+IMPOSSIBLE = -30.0
 
 
 @dataclass(frozen=True)
@@ -45,29 +49,62 @@ class Examples:
 
     @cached_property
     def known(self) -> tuple[Floats, Floats]:
-        """Return the rows and then the names, and their targets. A name is one more example of its label."""
+        """Return the rows and then the names, and their targets."""
         named = self.names.any(axis=1)
-        targets = np.vstack([self.targets, np.eye(len(named))[named]]).astype(np.float32)
+        targets = np.vstack([self.targets, np.eye(len(self.names))[named]]).astype(np.float32)
         return np.vstack([self.vectors, self.names[named]]), targets
+
+    @cached_property
+    def expected_shares(self) -> Floats:
+        """Guess the mix of labels from the rows, and two imagined ones for each label that can be learnt."""
+        counts = self.targets.sum(axis=0)
+        # While the others have only a few rows each, having none does not show that a label is rare.
+        counts = np.where(counts, counts, min(np.median(counts), _FEW_ROWS))
+        counts = (counts + 2.0) * self.known[1].any(axis=0)
+        return np.asarray(counts / counts.sum())
+
+    @cached_property
+    def moments(self) -> tuple[Floats, Floats, Floats]:
+        """Return each label's sum of vectors and count, and the (width, width) sum of outer products."""
+        vectors, targets = self.known
+        weights = np.where(np.arange(len(vectors)) < len(self.vectors), 1, NAME_WEIGHT).astype(np.float32)
+        return (targets.T * weights) @ vectors, weights @ targets, (vectors.T * weights) @ vectors
 
 
 def plain_head(examples: Examples, pool: Pool) -> LinearHead:
-    """Fit the labelled rows and the names. The pool only sets the scale."""
-    vectors, targets = examples.known
-    head = _discriminant(targets.T @ vectors, targets.sum(axis=0), vectors.T @ vectors, SHRINKAGE)
-    return _scaled(head, pool.vectors if len(pool) else vectors)
+    """Fit the labelled rows and the names. The pool only sets the scale and some biases."""
+    head = _discriminant(*examples.moments, SHRINKAGE)
+    if not len(pool):
+        return _scaled(head, examples.known[0])
+    return _scaled(_with_room_for_names(head, examples, pool), pool.vectors)
+
+
+def _with_room_for_names(head: LinearHead, examples: Examples, pool: Pool) -> LinearHead:
+    """Lift the labels that have only a name, until together they win their expected share of the pool.
+
+    Texts are more like other texts than like any name, so labels with rows would otherwise take them all.
+    """
+    has_rows = examples.targets.any(axis=0)
+    only_named = examples.names.any(axis=1) & ~has_rows
+    if not (has_rows.any() and only_named.any()):
+        return head
+    logits = pool.vectors @ head.weights + head.bias
+    behind = logits[:, has_rows].max(axis=1) - logits[:, only_named].max(axis=1)
+    lift = max(float(np.quantile(behind, examples.expected_shares[only_named].sum())), 0.0)
+    return LinearHead(head.weights, head.bias + np.float32(lift) * only_named)
 
 
 def spreading_head(examples: Examples, pool: Pool) -> LinearHead:
-    vectors, targets = examples.known
     graph, head = pool.graph(examples.vectors), plain_head(examples, pool)
+    sums, counts, products = examples.moments
+    weight = min(GUESS_IN_HEAD, GUESSES_PER_LABEL * len(counts) / len(pool))
     for _ in range(ROUNDS):
         guesses = guessed_labels(head, examples, pool, graph)
         head = _discriminant(
-            guesses.T @ pool.vectors + KNOWN_WEIGHT * targets.T @ vectors,
-            guesses.sum(axis=0) + KNOWN_WEIGHT * targets.sum(axis=0),
-            pool.products + KNOWN_WEIGHT * vectors.T @ vectors,
-            SHRINKAGE_WITH_POOL,
+            sums + weight * (guesses.T @ pool.vectors),
+            counts + weight * guesses.sum(axis=0),
+            products + weight * pool.products,
+            SHRINKAGE_WITH_POOL / len(counts),
         )
         head = _scaled(head, pool.vectors)
     return head
@@ -75,8 +112,7 @@ def spreading_head(examples: Examples, pool: Pool) -> LinearHead:
 
 def guessed_labels(head: LinearHead, examples: Examples, pool: Pool, graph: csr_array) -> csr_array:
     """Give each row of the pool one label, in the shape (rows, labels)."""
-    possible = examples.known[1].any(axis=0)
-    expected = (examples.targets.sum(axis=0) + 2.0) * possible
+    expected = examples.expected_shares
     chances = _balanced(softmax(pool.vectors @ head.weights + head.bias), expected)
     spread = start = np.vstack([GUESS_WEIGHT * chances, examples.targets]).astype(np.float32)
     for _ in range(STEPS):
@@ -87,16 +123,14 @@ def guessed_labels(head: LinearHead, examples: Examples, pool: Pool, graph: csr_
 
 def _balanced(scores: Floats, expected: Floats) -> Floats:
     """Weigh each label so that its share of all rows moves towards the `expected` one, as Sinkhorn does."""
-    scores, shares = scores + np.float32(1e-12), expected / expected.sum()
-    weights = np.ones(len(shares), dtype=np.float32)
+    scores, weights = scores + np.float32(1e-12), np.ones(len(expected), dtype=np.float32)
     for _ in range(8):
         demand = (1 / (scores @ weights)) @ scores / len(scores)
-        weights = ((shares / demand) ** BALANCE).astype(np.float32)
+        weights = ((expected / demand) ** BALANCE).astype(np.float32)
     return np.asarray(scores * weights / (scores @ weights)[:, None])
 
 
 def _discriminant(sums: Floats, counts: Floats, products: Floats, shrinkage: float) -> LinearHead:
-    """Fit from each label's sum of vectors and count, and the (width, width) sum of outer products."""
     means = sums / np.maximum(counts, 1e-9)[:, None]
     within = (products - sums.T @ means) / counts.sum()
     # With one example of each label there is no variance within them, and the nearest example wins.
@@ -111,7 +145,7 @@ def _scaled(head: LinearHead, vectors: Floats) -> LinearHead:
     best = np.sort((vectors @ head.weights + head.bias)[:, possible], axis=1)[:, -2:]
     lead = float(np.mean(best[:, -1] - best[:, 0]))
     scale = MARGIN / lead if lead > 1e-6 else 0.0
-    bias = np.full(len(possible), scale * best.min() + _IMPOSSIBLE, dtype=np.float32)
+    bias = np.full(len(possible), scale * best.min() + IMPOSSIBLE, dtype=np.float32)
     bias[possible] = scale * head.bias[possible]
     return LinearHead(scale * head.weights, bias)
 

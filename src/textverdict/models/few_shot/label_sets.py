@@ -3,14 +3,14 @@
 import numpy as np
 
 from textverdict.arrays import Floats
-from textverdict.models.few_shot.heads import Examples, guessed_labels
+from textverdict.models.few_shot.heads import IMPOSSIBLE, Examples, guessed_labels
 from textverdict.models.few_shot.pool import Pool
 from textverdict.runtime.scorers import LinearHead
 
-PENALTY = 1.0
+PENALTY = 3.0
 # Together, the pool's guesses count as this many labelled rows for each label.
 GUESSES_PER_LABEL = 5.0
-_SHARPNESS = 10.0
+_SPREAD_OF_LOGITS = 2.0
 
 
 def plain_set_head(examples: Examples, pool: Pool) -> LinearHead:
@@ -36,14 +36,20 @@ def _ridge(vectors: Floats, targets: Floats, pool: Pool, guesses: Floats | None 
         total, shares = total + weight * pool.vectors.sum(axis=0), shares + weight * guesses.sum(axis=0)
     products, sums = products - np.outer(total, total) / count, sums - np.outer(total, shares) / count
     penalty = PENALTY * np.trace(products) / count + 1e-6
-    weights = _SHARPNESS * np.linalg.solve(products + penalty * np.eye(len(products)), sums)
-    return LinearHead(weights.astype(np.float32), (_SHARPNESS * shares - total @ weights) / count)
+    weights = np.linalg.solve(products + penalty * np.eye(len(products)), sums)
+    return LinearHead(weights.astype(np.float32), (shares - total @ weights) / count)
 
 
 def _with_threshold(head: LinearHead, examples: Examples, pool: Pool) -> LinearHead:
-    """Shift the logits so that texts get as many labels as the labelled rows have, or else about one."""
-    per_text = (examples.targets.sum() + 1) / (len(examples.targets) + 1)
+    """Put each label's logits on one scale, and shift them so that it is given about as often as it occurs.
+
+    One imagined row for each label keeps rare ones in play. With no rows at all, a text gets about one label.
+    """
     vectors = pool.vectors if len(pool) > len(examples.vectors) else examples.known[0]
-    share = min(per_text / len(head.bias), 0.9)
-    cut = np.quantile(vectors @ head.weights + head.bias, 1 - share)
-    return LinearHead(head.weights, (head.bias - cut).astype(np.float32))
+    scores = vectors @ head.weights
+    shares = (examples.targets.sum(axis=0) + 1) / (len(examples.targets) + max(len(head.bias), 2))
+    cuts = np.array([np.quantile(column, 1 - share) for column, share in zip(scores.T, shares, strict=True)])
+    scales = _SPREAD_OF_LOGITS / np.maximum(scores.std(axis=0), 1e-6)
+    # A label with neither a row nor a name is never given.
+    bias = np.where(examples.known[1].any(axis=0), -cuts * scales, IMPOSSIBLE)
+    return LinearHead((head.weights * scales).astype(np.float32), bias.astype(np.float32))

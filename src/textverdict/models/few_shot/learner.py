@@ -19,7 +19,7 @@ from textverdict.models.few_shot.choosing import fit_head
 from textverdict.models.few_shot.encoders import choose_encoder, rows_worth_embedding
 from textverdict.models.few_shot.heads import as_examples
 from textverdict.models.few_shot.pool import Pool
-from textverdict.models.prepared_encoder import MAX_PIECES, PreparedEncoder
+from textverdict.models.prepared_encoder import PreparedEncoder
 from textverdict.models.settings import Settings, setting
 from textverdict.runtime.features import Clean, cleaned_texts
 from textverdict.runtime.hardware import Hardware
@@ -42,7 +42,7 @@ class FewShotSettings(Settings):
         None, "spread labels to the unlabelled rows; auto does unless that clearly hurts"
     )
     rows: int | None = setting(None, "how many unlabelled rows to use; a budget sets it", low=0)
-    max_pieces: int = setting(MAX_PIECES, "a longer text keeps its head and tail", low=8)
+    max_pieces: int = setting(384, "a longer text keeps its head and tail", low=8)
     clean: Clean = setting("none", "tweets turns links, mentions and hashtags into fixed words")
     int8: bool = setting(True, "run the encoder in int8, in training too")
 
