@@ -1,6 +1,7 @@
 """`train` starts from a SPEC, from the names of the labels, or from a saved model."""
 
 import logging
+from dataclasses import replace
 
 from textverdict.data.readers.reading import listed
 from textverdict.data.wording import counted
@@ -35,7 +36,7 @@ def spec_to_train(options: TrainOptions, start: Model | None) -> Spec:
     else:
         spec = earlier.having(**spec.settings)
     if not entry_for(spec.name).warm_starts:
-        return spec
+        return replace(spec, as_typed=options.spec_of(options.model or spec.name))
     given = options.start_from
     return spec.having(start_from=str(folder_of(given) if isinstance(given, Model) else given))
 

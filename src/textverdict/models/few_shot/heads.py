@@ -98,13 +98,15 @@ def spreading_head(examples: Examples, pool: Pool) -> LinearHead:
     graph, head = pool.graph(examples.vectors), plain_head(examples, pool)
     sums, counts, products = examples.moments
     weight = min(GUESS_IN_HEAD, GUESSES_PER_LABEL * len(counts) / len(pool))
+    # A pool with fewer rows than dimensions cannot show the covariance.
+    shrinkage = SHRINKAGE_WITH_POOL / len(counts) + min(len(products) / len(pool), 2) ** 2
     for _ in range(ROUNDS):
         guesses = guessed_labels(head, examples, pool, graph)
         head = _discriminant(
             sums + weight * (guesses.T @ pool.vectors),
             counts + weight * guesses.sum(axis=0),
             products + weight * pool.products,
-            SHRINKAGE_WITH_POOL / len(counts),
+            shrinkage,
         )
         head = _scaled(head, pool.vectors)
     return head

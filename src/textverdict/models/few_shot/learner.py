@@ -109,8 +109,8 @@ class FewShot(Learner[FewShotSettings]):
         spoken = names.any(axis=1) & ~problem.targets.any(axis=0) & ~guessed.any(axis=0)
         cut_short = len(rest) < len(unlabelled)
         sources = [
-            *[counted(len(train), "labelled row")] * bool(len(train)),
-            *["the labels' names"] * used_names,
+            *["the labelled rows"] * bool(len(train)),
+            *["the names"] * used_names,
             *[counted(len(rest), "unlabelled row")] * spread,
         ]
         training = TrainingRecord(
@@ -119,7 +119,7 @@ class FewShot(Learner[FewShotSettings]):
             len(train) + len(rest) * spread,
             "budget" if cut_short else "finished",
             precision="int8" if settings.int8 else "float32",
-            notes=(f"It learnt from {' and '.join(sources)}.",),
+            notes=(f"It learnt from {', '.join([*sources[:-2], ' and '.join(sources[-2:])])}.",),
         )
         return ModelFiles(
             "onnx",
