@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import textverdict as tv
-from textverdict.data.demo import DEMOS
+from textverdict.data.demo import DEMOS, REVIEWS
 from textverdict.labelling.learner import Learner
 from textverdict.labelling.messages import Lesson, Setup
 
@@ -26,6 +26,7 @@ for name in ("linear-svc", "boosting", "bert", "cascade", "aspect-tfidf", "span"
 (review,) = tv.load("ready:reviews").predict(["The screen is lovely, but it broke after two days."])
 assert [(aspect.term, aspect.label) for aspect in review.aspects] == [("screen", "positive")]
 assert [opinion.label for opinion in review.opinions] == ["positive", "negative"]
+assert "battery" in tv.opinions(data=REVIEWS).summary[0]
 
 results = {result.name: result for result in tv.compare(DEMOS[0].path, folds=1).models}
 assert results["linear-svc"].test.accuracy > results["majority"].test.accuracy

@@ -92,7 +92,10 @@ def train(options: TrainOptions) -> "TrainResult":
 
 @takes(DemoOptions)
 def demo(options: DemoOptions) -> "dict[str, Comparison]":
-    """Run compare on the bundled examples of the text and aspect tasks."""
+    """Try textverdict on bundled examples.
+
+    This runs `compare` on the text and aspect tasks. The command first runs `opinions` on bundled reviews.
+    """
     from textverdict.data.demo import DEMOS
 
     runs: dict[str, Comparison] = {}

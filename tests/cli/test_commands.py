@@ -194,6 +194,7 @@ def test_the_demo_runs_both_tasks(run, opinion_model, monkeypatch):
     printed = json.loads(run("demo", "--json")[1])
     assert [len(printed[task]["predictions"]) for task in ("text", "aspect")] == [3, 2]
     assert printed["text"]["data"]["test"] == 400
+    assert (printed["opinions"]["reviews"], printed["opinions"]["group_count"]) == (250, 3)
 
 
 def test_predict_answers_a_pipe_before_it_ends(model):

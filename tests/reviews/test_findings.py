@@ -72,6 +72,15 @@ def test_a_planted_change_cost_and_difference_lead_the_summary(analyse):
         assert driver.interval[0] < cost < driver.interval[1] < cost + 0.15
 
 
+def test_a_rare_theme_that_nearly_all_dislike_is_named_once_enough_raise_it(analyse):
+    common = ["the price is awful"] * 20 + ["the price is lovely"] * 20
+    few, enough = (analyse([*common, *["the battery is awful"] * count]).summary for count in (9, 10))
+    assert set(enough[1:-1]) - set(few) == {
+        "The sorest point is “battery”: of the 10 reviews that bring it up, 100% complain."
+    }
+    assert len(few) == 2
+
+
 def test_complaints_that_only_come_together_get_no_cost(analyse):
     both, neither = "the battery is awful. the price is awful", "ok"
     reviews = [{"text": (both, neither)[n % 2], "stars": 1 + 3 * (n % 2) + (n % 3 == 0)} for n in range(40)]

@@ -37,7 +37,9 @@ def test_topics_and_unnamed_opinions_are_joined_by_meaning(analyse):
     assert sum(theme.mentions for theme in found.themes) == found.overall.mentions == 13
     assert sum(topic.mentions for topic in found.topics) == 10
     assert found.reviews_without_mentions == 1
-    assert found.summary[0].startswith("The commonest complaints are about “price” (44% of reviews: awful), ")
+    assert found.summary[0].startswith(
+        "The commonest complaints are about “price” (44% of reviews, as in “awful”)"
+    )
 
 
 def test_what_fits_none_of_the_largest_themes_stays_in_other(analyse):

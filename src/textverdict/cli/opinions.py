@@ -34,6 +34,6 @@ def print_opinions(found: "Opinions") -> None:
     if found.themes:
         table = theme_table(found)
         printer.line()
-        printer.table(table, left=1 + ("commonest complaints" in table))
+        printer.table(table, left=1 + ("complaints such as" in table))
     printer.line()
     printer.line(f"{coverage(found)} {trust(found)}")

@@ -137,9 +137,7 @@ def theme_table(found: Opinions) -> dict[str, list[str]]:
     lost = {driver.theme: f"{driver.stars:.1f}" for driver in found.drivers if driver.interval[0] > 0}
     table = {
         "theme": [theme.name for theme in shown],
-        "commonest complaints": [
-            _first_words(telling_words(theme.complaints, theme.name)) for theme in shown
-        ],
+        "complaints such as": [_first_words(telling_words(theme.complaints, theme.name)) for theme in shown],
         "faulted in": [share(theme.faulted_in / found.reviews) for theme in shown],
         "praised in": [share(theme.praised_in / found.reviews) for theme in shown],
         "mentions": [f"{theme.mentions:,}" for theme in shown],

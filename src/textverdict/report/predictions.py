@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 def describe(prediction: Prediction) -> str:
     if prediction.aspects is not None:
-        return "; ".join(f"{a.term}: {a.label} ({_details(a)})" for a in prediction.aspects) or "(no aspects)"
+        return "; ".join(_judgements(prediction)) or "(no aspects)"
     if prediction.confidence is None:
         return "(no text)"
     label = prediction.label if prediction.labels is None else "; ".join(prediction.labels) or "(no labels)"
@@ -122,6 +122,17 @@ def _write_page(model: Model, stream: Stream, path: Path, options: PredictOption
         )
         draft.write_text(page, encoding="utf-8")
     return done
+
+
+def _judgements(prediction: Prediction) -> Iterator[str]:
+    """Describe each aspect with the words that judge it, then each opinion that names no aspect."""
+    opinions = prediction.opinions or ()
+    for index, aspect in enumerate(prediction.aspects or ()):
+        words = "".join(f", “{opinion.term}”" for opinion in opinions if opinion.aspect == index)
+        yield f"{aspect.term}: {aspect.label} ({_details(aspect)}{words})"
+    for opinion in opinions:
+        if opinion.aspect is None:
+            yield f"“{opinion.term}”: {opinion.label} ({confidence_percent(opinion.confidence)})"
 
 
 def _details(rated: Prediction | AspectPrediction) -> str:

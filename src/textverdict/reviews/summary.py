@@ -7,6 +7,7 @@ from textverdict.reviews.results import OTHER, Change, Difference, Opinions, The
 from textverdict.reviews.subjects import core_of, is_verdict
 
 _SENTENCES, _THEMES_NAMED, _LONGEST_WORDS, _COMMON_USES = 5, 3, 32, 3
+_FEWEST_REVIEWS = 10
 
 
 def share(fraction: float) -> str:
@@ -97,7 +98,7 @@ class Wording:
             self._theme(theme.name),
             share(reviews / self._found.reviews),
             "" if rank else " of reviews",
-            f": {', '.join(words)}" if words else "",
+            f", as in “{'” or “'.join(words)}”" if words else "",
         )
 
     def _listed(self, parts: Sequence[str]) -> str:
@@ -106,7 +107,8 @@ class Wording:
 
     def _most_disliked(self) -> Iterator[str]:
         """A theme that few raise still matters where nearly all who do are unhappy."""
-        disliked = [theme for theme in self._found.themes if theme.is_specific and theme.clear_side < 0]
+        raised = (theme for theme in self._found.themes if theme.reviews >= _FEWEST_REVIEWS)
+        disliked = [theme for theme in raised if theme.is_specific and theme.clear_side < 0]
         if theme := min(disliked, key=lambda theme: theme.interval[1], default=None):
             yield self._text(
                 "The sorest point is {}: of the {:,} reviews that bring it up, {} complain."

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from textverdict.data.dataset import Item, Task
 
+# These reviews have dates, ratings and products, and no labels.
+REVIEWS = Path(__file__).with_name("headphones.csv")
+
 
 @dataclass(frozen=True)
 class Demo:
