@@ -56,7 +56,7 @@ class Learner:
             head = self.fit(vectors, lesson, len(lesson.train))
             advice = replace(
                 advice,
-                guesses=self._guesses(head, vectors, list(lesson.labels), candidates),
+                guesses=self._guesses(head, vectors, lesson, candidates),
                 score=self._score(head, vectors, lesson) if lesson.test else None,
             )
         # The encoder starts only now, as loading it would hold up the first advice.
@@ -87,18 +87,20 @@ class Learner:
         )
 
     def _guesses(
-        self, head: LinearHead, vectors: Vectors, labels: Sequence[str], candidates: Sequence[int]
+        self, head: LinearHead, vectors: Vectors, lesson: Lesson, candidates: Sequence[int]
     ) -> dict[int, Guess]:
         if not candidates or not (head.weights.any() or head.bias.any()):
             return {}
         rows, multilabel = vectors.of(self._texts(candidates)), self._setup.multilabel
-        chances = self._link.probabilities(head(rows))
+        chances, labels = self._link.probabilities(head(rows)), list(lesson.labels)
+        answered = vectors.of(self._texts([index for index, _ in lesson.train[-_MOST_EXAMPLES:]]))
+        chosen = choose_rows(chances, rows, _TEXTS_AHEAD, multilabel=multilabel, labelled=answered)
         return {
             candidates[row]: Guess(
                 tuple(labels[label] for label in np.argsort(-chances[row], kind="stable")[:_GUESSES]),
                 tuple(compress(labels, chances[row] > 0.5)) if multilabel else (),
             )
-            for row in choose_rows(chances, rows, _TEXTS_AHEAD, multilabel=multilabel).tolist()
+            for row in chosen.tolist()
         }
 
     def _score(self, latest: LinearHead, vectors: Vectors, lesson: Lesson) -> Score:
