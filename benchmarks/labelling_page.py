@@ -134,7 +134,7 @@ def main() -> None:
             dict(zip([*kept.texts, *kept.test.texts], [*kept.targets, *kept.test.targets], strict=True))
             == given
         )
-        compare = [*_COMMAND, "compare", "texts-label", "--budget", "20s", "--json", "--quiet"]
+        compare = [*_COMMAND, "compare", "texts-label", "--budget", "45s", "--json", "--quiet"]
         results = json.loads(subprocess.run(compare, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
         assert results["data"]["test"] == _ANSWERS // 5
 

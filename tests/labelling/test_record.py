@@ -28,7 +28,7 @@ def summary(record):
 
 def test_the_first_format_opens_for_good(tmp_path):
     state = opened(tmp_path, STORED).state
-    assert state.labels == ["bad", "good", "spare"]
+    assert list(state.described().items()) == [("bad", ""), ("good", ""), ("spare", "anything else")]
     assert {key: (answer.labels, answer.random) for key, answer in state.answers.items()} == {
         "the bed is poor": (("bad",), False),
         "the soup is lovely": (("good",), False),

@@ -12,6 +12,7 @@ from textverdict.labelling.folder import open_session
 from textverdict.labelling.learner import Learner
 from textverdict.labelling.messages import Setup
 from textverdict.options.labelling import LabelOptions
+from textverdict.runtime.model import manifest_of
 
 TRUTH = {text: label for text, _, label in toy.sentences(toy.FRAMES)}
 
@@ -196,6 +197,19 @@ def test_the_sheet_may_become_the_input_and_an_unused_folder_may_change_its_task
         pass
     data = tv.read("out")
     assert (data.task, len(data), len(data.test), len(data.unlabelled)) == ("text", 8, 2, len(TRUTH) - 10)
+
+
+def test_training_gets_the_folders_names_and_descriptions():
+    names = {"good": "", "bad": "", "so-so": "", "unused": "no row has it"}
+    with opened(labels=names) as session:
+        answer(session, 20)
+        session.rename("tab", "unused", "spare")
+    with opened(labels=names):
+        pass
+    for given in (None, [*toy.OPINIONS, ("spare", "no row has it")]):
+        result = tv.train("out", "naive-bayes", labels=given)
+        assert (manifest_of(result.model).descriptions["spare"], result.test.examples) == ("no row has it", 4)
+        assert set(result.model.labels) == {*toy.OPINIONS, "spare"}
 
 
 def test_a_full_label_column_is_left_alone():

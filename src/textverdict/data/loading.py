@@ -20,7 +20,7 @@ _LONGEST_HEADER = 2**16
 def as_dataset(source: Any, reading: ReadOptions) -> Dataset:
     if isinstance(source, Dataset):
         return source
-    if folder := _labelling_folder(source):
+    if folder := labelling_folder(source):
         return cast(Dataset, import_member("labelling.sheet:read_labelled", "Reading")(folder, reading))
     if not (files := _public_files(source)):
         return read_dataset(source, reading)
@@ -35,12 +35,12 @@ def as_dataset(source: Any, reading: ReadOptions) -> Dataset:
 
 def as_input(source: Any) -> Any:
     """Return the source to predict on. For a public data set, that is its test file."""
-    if folder := _labelling_folder(source):
+    if folder := labelling_folder(source):
         return folder / SHEET
     return files[-1] if (files := _public_files(source)) else source
 
 
-def _labelling_folder(source: Any) -> Path | None:
+def labelling_folder(source: Any) -> Path | None:
     """Return the folder if `label` wrote it. Any other path is left to the readers, with their messages."""
     if isinstance(source, str | os.PathLike):
         with (

@@ -12,12 +12,13 @@ from textverdict.data.audit import audit
 from textverdict.data.dataset import Dataset
 from textverdict.data.examples import text_hashes
 from textverdict.data.joining import read_data, read_texts
-from textverdict.data.loading import as_dataset
+from textverdict.data.loading import as_dataset, labelling_folder
 from textverdict.data.readers import ReadOptions, align_labels, require_trainable
 from textverdict.data.readers.label_names import read_label_names
 from textverdict.data.readers.reading import listed
 from textverdict.data.wording import counted, place
 from textverdict.errors import InputError
+from textverdict.labelling.record import Record
 from textverdict.language.detect import Language, detect_language
 from textverdict.models.settings import suggestion
 from textverdict.options.training import ExperimentOptions
@@ -44,9 +45,14 @@ class RunData:
 
 
 def read_named(source: Any, reading: ReadOptions, labels: Any) -> tuple[Dataset, dict[str, str]]:
-    """Read DATA, and the names and descriptions of `--labels`, which must cover its labels."""
+    """Read DATA, and the names and descriptions of `--labels`, which must cover its labels.
+
+    A labelling folder brings its own names, as many of them may have no row yet.
+    """
     if labels is None:
-        return read_data(source, reading), {}
+        data, folder = read_data(source, reading), labelling_folder(source)
+        names = dict.fromkeys(data.labels, "") | Record(folder).state.described() if folder else {}
+        return data, names if len(names) > 1 else {}
     names = read_label_names(labels)
     data = align_labels(read_data(source, reading, list(names)), list(names), allow_new=True)
     where = labels if isinstance(labels, str | os.PathLike) else "--labels"

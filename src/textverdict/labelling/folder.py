@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import Event as Signal
@@ -49,10 +49,8 @@ def open_session(options: LabelOptions) -> Iterator[Session]:
             (folder / SHEET).unlink(missing_ok=True)
             record = None
         rows, record = _read(options, record)
-        session = Session(rows.source.name, record, Texts(rows, record.header.seed), described)
-        state = record.state
-        if names := [name for name in described if state.current(name) not in state.labels]:
-            record.append(Event("add", names=tuple(names)))
+        _take_names(record, described)
+        session = Session(rows.source.name, record, Texts(rows, record.header.seed))
         with _writing_sheet(session, rows, output):
             yield session
 
@@ -102,6 +100,18 @@ def _check_resumes(record: Record, wanted: Header, rows: Rows) -> None:
             f"{missing:,} answered texts are no longer in {rows.source.name}. Their answers stay in "
             f"{record.path}, and count again if the texts come back."
         )
+
+
+def _take_names(record: Record, described: Mapping[str, str]) -> None:
+    """Record new names and descriptions. A label that was renamed or merged does not come back."""
+    state = record.state
+    names = tuple(name for name in described if state.current(name) not in state.labels)
+    # A label's own line comes last, and so prevails over those of labels that were merged into it.
+    in_order = sorted(described, key=lambda name: name in state.labels)
+    wanted = {state.current(name): described[name] for name in in_order if described[name]}
+    changed = {name: words for name, words in wanted.items() if state.descriptions.get(name) != words}
+    if names or changed:
+        record.append(Event("add", names=names, descriptions=changed or None))
 
 
 def _take_labels(record: Record, rows: Rows, given: Sequence[tuple[str, ...] | None]) -> None:

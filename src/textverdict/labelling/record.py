@@ -51,7 +51,7 @@ class Event:
     answer:  `answers` has the one text that was labelled or skipped.
     group:   `shown` are similar texts, and `answers` those of them that were given a name, if any.
     start:   No more groups are wanted.
-    add:     `names` are new labels. An answer also adds those that it uses.
+    add:     `names` are labels to have, perhaps with `descriptions`. An answer also adds those that it uses.
     rename:  The first of `names` becomes the second. If that exists, the two are merged.
     undo:    The event whose number is `undoes` no longer counts.
     input:   `answers` were in the input's label column.
@@ -63,6 +63,7 @@ class Event:
     answers: tuple[Answer, ...] | None = None
     shown: tuple[str, ...] | None = None
     names: tuple[str, ...] | None = None
+    descriptions: dict[str, str] | None = None
     undoes: int | None = None
     sha256: str | None = None
     covers: int | None = None
@@ -92,6 +93,7 @@ class State:
 
     def __init__(self, events: Sequence[Event]) -> None:
         self.labels: list[str] = []
+        self.descriptions: dict[str, str] = {}
         # The keys are from `key_of`, and the latest answer is last.
         self.answers: dict[str, Answer] = {}
         self.asked = self.asked_at_random = 0
@@ -106,6 +108,7 @@ class State:
             self._rename(*event.names or ())
             return
         self._add(event.names or ())
+        self.descriptions |= event.descriptions or {}
         for answer in event.answers or ():
             self._add(answer.labels or ())
             self.answers.pop(key := key_of(answer.text), None)
@@ -116,6 +119,10 @@ class State:
             self.groups_seen.append(frozenset(map(key_of, event.shown or ())))
         else:
             self.wants_groups = False
+
+    def described(self) -> dict[str, str]:
+        """Map each label to its description, which may be empty."""
+        return {name: self.descriptions.get(name, "") for name in self.labels}
 
     def labels_of(self, key: str) -> tuple[str, ...] | None:
         answer = self.answers.get(key)
@@ -141,6 +148,8 @@ class State:
 
         kept = [name for name in self.labels if name != old or new not in self.labels]
         self.labels = list(renamed(kept))
+        if old in self.descriptions:
+            self.descriptions.setdefault(new, self.descriptions.pop(old))
         self._renamed = {was: new if now == old else now for was, now in self._renamed.items()} | {old: new}
         for key, answer in self.answers.items():
             if answer.labels and old in answer.labels:

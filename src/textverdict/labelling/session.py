@@ -3,7 +3,7 @@
 import time
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from threading import Event as Signal
@@ -42,8 +42,8 @@ class Card:
 class Session:
     """The server holds `lock` through each request, as the learner and the sheet have threads too."""
 
-    def __init__(self, name: str, record: Record, texts: Texts, descriptions: Mapping[str, str]) -> None:
-        self.name, self.record, self.texts, self._descriptions = name, record, texts, descriptions
+    def __init__(self, name: str, record: Record, texts: Texts) -> None:
+        self.name, self.record, self.texts = name, record, texts
         self.multilabel = record.header.task == "multilabel"
         self.advice = Advice()
         self.lock = RLock()
@@ -138,15 +138,10 @@ class Session:
         skipped = answers.count(None)
         return Counter(chain.from_iterable(filter(None, answers))), len(answers) - skipped, skipped
 
-    def descriptions(self) -> dict[str, str]:
-        state = self.record.state
-        followed = {state.current(name): words for name, words in self._descriptions.items() if words}
-        return followed | {name: words for name, words in self._descriptions.items() if words}
-
     def lesson(self) -> Lesson:
         with self.lock:
-            state, described = self.record.state, self.descriptions()
-            labels = {name: described.get(name, "") for name in state.labels}
+            state = self.record.state
+            labels = state.described()
             answers, wants_groups = list(state.answers.items()), state.wants_groups
         train: list[Example] = []
         test: list[Example] = []

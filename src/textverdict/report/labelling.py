@@ -16,13 +16,13 @@ _FEWEST_TO_SHOW = 5
 
 def page_state(session: Session, tab: str) -> dict[str, Any]:
     counts, labelled, skipped = session.counts()
-    described, advice, card = session.descriptions(), session.advice, session.card(tab)
+    advice, card = session.advice, session.card(tab)
     return {
         "name": PureWindowsPath(session.name).name,
         "multilabel": session.multilabel,
         "labels": [
-            {"name": name, "count": counts[name], "description": described.get(name, "")}
-            for name in session.record.state.labels
+            {"name": name, "count": counts[name], "description": description}
+            for name, description in session.record.state.described().items()
         ],
         "card": to_json(card),
         "texts": len(session.texts.texts),
