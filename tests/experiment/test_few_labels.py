@@ -79,6 +79,7 @@ def test_a_label_that_the_list_lacks_is_named(run, files):
     assert "names.txt lacks: 'soop', first at row 8. Did you mean 'soup'?" in " ".join(err.split())
     with pytest.raises(tv.InputError, match="Add a description"):
         tv.train(["a text", "and another"], labels=["1", "2"])
+    assert tv.train(["a text", "and another"], labels=[*NAMES, "w2"]).model.predict(["w2"])[0].label == "w2"
 
 
 def test_several_files_are_one_whatever_each_holds(files):

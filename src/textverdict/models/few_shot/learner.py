@@ -145,6 +145,9 @@ class FewShot(Learner[FewShotSettings]):
     def _words(self, problem: Problem) -> list[str]:
         """Return what each label's name says. Without rows, a name that says nothing cannot be learnt."""
         words = [label_words(label, problem.descriptions.get(label, "")) for label in problem.labels]
+        # Among words, a name that looks like a code may be a word too, as W2 and 401 are.
+        if sum(map(bool, words)) > len(words) / 2:
+            words = [spoken or label for spoken, label in zip(words, problem.labels, strict=True)]
         if not len(problem.train) and self.settings.names is False:
             raise InputError("With names=false and no labelled rows there is nothing to learn from.")
         silent = [label for label, spoken in zip(problem.labels, words, strict=True) if not spoken]
