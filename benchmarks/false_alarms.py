@@ -26,7 +26,7 @@ _CASES = [
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--draws", type=int, default=5)
+    parser.add_argument("--draws", type=int, default=3)
     draws = parser.parse_args().draws
     logging.getLogger("textverdict").setLevel(logging.ERROR)
     banking = tv.read("dataset:banking77")
