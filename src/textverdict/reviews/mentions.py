@@ -147,8 +147,8 @@ class MentionStore:
     def commonest_phrases(self, count: int) -> list[Phrase]:
         # Among equally rare phrases the short ones come first, as they make better names.
         rows = self._store.rows(
-            """SELECT iif(theme ISNULL, phrase, reason) AS words, count(*) AS uses, sum(polarity < 0),
-                max(topic NOTNULL AND theme ISNULL) AS is_topic
+            """SELECT CASE WHEN theme ISNULL THEN phrase ELSE reason END AS words, count(*) AS uses,
+                sum(polarity < 0), max(topic NOTNULL AND theme ISNULL) AS is_topic
             FROM named LEFT JOIN themes USING (phrase) WHERE words NOTNULL
             GROUP BY words ORDER BY uses DESC, is_topic DESC, length(words), words LIMIT ?""",
             count,
@@ -168,7 +168,8 @@ class MentionStore:
         )
         self._store.database.executescript(f"""
             CREATE TABLE mentions AS SELECT named.*, row, grp, day, rating, own.theme AS home,
-                    iif(own.theme IN {vague} AND given.theme NOT IN {vague}, given.theme, own.theme) AS theme
+                    CASE WHEN own.theme IN {vague} AND given.theme NOT IN {vague}
+                        THEN given.theme ELSE own.theme END AS theme
                 FROM named JOIN reviews USING (review) JOIN themes AS own ON own.phrase = named.phrase
                 LEFT JOIN themes AS given ON given.phrase = reason ORDER BY mention;
             DROP VIEW named; DROP TABLE found;

@@ -12,6 +12,7 @@ from textverdict.reviews.subjects import SUBJECTS, VERDICTS
 # As a name, a topic counts this many times, and a shared subject's noun this many times again.
 _TOPIC_PREFERENCE, _NOUN_PREFERENCE = 6, 4
 _NOUNS = frozenset(noun for subject in SUBJECTS for noun in subject.nouns)
+_EXAMPLES = frozenset(example for subject in SUBJECTS for example in subject.examples)
 # A word can be a name if it has three letters, and is neither a verdict nor part of a contraction.
 _WORD = re.compile(r"(?<![\w'’])[^\W\d]{3,}(?!\w| ?['’]t)")
 _EMPTY_WORDS = ENGLISH_STOP_WORDS | {"does", "little", "keeps", *" ".join(VERDICTS).split()}
@@ -27,16 +28,23 @@ class Phrase(NamedTuple):
     is_topic: bool
 
 
-def name_theme(phrases: Sequence[Phrase]) -> tuple[str, int]:
-    """Return a theme's name, and how many uses bear it out.
+def count_words(phrases: Sequence[Phrase]) -> Counter[str]:
+    """Count the phrases that hold each word, leaving out the words that are known to name something."""
+    names = _EXAMPLES | {phrase.text for phrase in phrases if phrase.is_topic}
+    return Counter(word for phrase in phrases for word in set(_WORD.findall(phrase.text)) - names)
 
-    >>> name_theme([Phrase("keeps crashing", 3, 3, False), Phrase("crashes on startup", 2, 2, False)])[0]
+
+def name_theme(phrases: Sequence[Phrase], in_file: Counter[str]) -> tuple[str, int]:
+    """Return a theme's name, and how many uses bear it out. `in_file` is `count_words` of all phrases.
+
+    >>> crashes = [Phrase("keeps crashing", 3, 3, False), Phrase("crashes on startup", 2, 2, False)]
+    >>> name_theme(crashes, Counter())[0]
     'crashes'
-    >>> name_theme([Phrase("arrived", 9, 2, True), Phrase("shipping", 8, 1, True)])[0]
-    'shipping'
+    >>> name_theme([Phrase("muy caro", 3, 3, False), Phrase("muy costoso", 2, 2, False)], Counter(muy=40))[0]
+    'muy caro'
     """
     first, *rest = sorted(phrases, key=_merit, reverse=True)
-    word, spread = _shared_word(phrases)
+    word, spread = _shared_word(phrases, in_file)
     uses = max(first.mentions, spread)
     # A word that several phrases share says more than a rare phrase does, or than a clause.
     is_clause = " " in first.text and not first.is_topic
@@ -60,11 +68,13 @@ def _merit(phrase: Phrase) -> int:
     return phrase.mentions * preference * (_NOUN_PREFERENCE if phrase.text in _NOUNS else 1)
 
 
-def _shared_word(phrases: Sequence[Phrase]) -> tuple[str, int]:
+def _shared_word(phrases: Sequence[Phrase], in_file: Counter[str]) -> tuple[str, int]:
     """Return the word that the most phrases hold in some form, and their number."""
+    # In any language, a word that is mostly used in other themes says nothing about this one.
+    empty = _EMPTY_WORDS | {word for word, uses in count_words(phrases).items() if 2 * uses < in_file[word]}
     forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for phrase in phrases:
-        for word in sorted(set(_WORD.findall(phrase.text)) - _EMPTY_WORDS):
+        for word in sorted(set(_WORD.findall(phrase.text)) - empty):
             forms[_ENDING.sub("", word)][word] += 1
     spelt = max(forms.values(), key=Counter.total, default=Counter())
     return max(spelt, key=lambda word: (word in _NOUNS, spelt[word]), default=""), spelt.total()

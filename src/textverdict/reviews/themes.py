@@ -12,7 +12,7 @@ import numpy as np
 from textverdict.arrays import Flags, Floats, Integers
 from textverdict.reviews.results import OTHER, OVERALL
 from textverdict.reviews.subjects import SUBJECTS, VERDICTS, core_of
-from textverdict.reviews.theme_names import Phrase, name_theme
+from textverdict.reviews.theme_names import Phrase, count_words, name_theme
 
 Embed = Callable[[Sequence[str]], Floats]
 
@@ -64,7 +64,7 @@ def discover_themes(phrases: Sequence[Phrase], embed: Embed) -> Themer:
     """Form themes from the commonest phrases, and name each by its own commonest words."""
     space, vectors, examples = _measure(phrases, embed)
     counts = np.array([phrase.mentions for phrase in phrases])
-    subjects = _subjects_of(vectors, examples)
+    subjects, words = _subjects_of(vectors, examples), count_words(phrases)
     common = np.array([phrase.is_topic for phrase in phrases])
     common &= counts >= max(_FEWEST_USES, _COMMON_SHARE * counts.sum())
     # The square root keeps one very common word from speaking for its whole cluster.
@@ -73,7 +73,7 @@ def discover_themes(phrases: Sequence[Phrase], embed: Embed) -> Themer:
     for rows in clusters:
         subjects[rows] = subjects[rows].max()
         if subjects[rows[0]] < 0:
-            name, _ = name_theme([phrases[row] for row in rows])
+            name, _ = name_theme([phrases[row] for row in rows], words)
             subjects[rows] = next((n for n, each in enumerate(SUBJECTS, 1) if name in each.examples), -1)
     clusters = _by_subject(subjects) + [rows for rows in clusters if subjects[rows[0]] < 0]
     weights = counts + (_COMPLAINT_WEIGHT - 1) * np.array([phrase.complaints for phrase in phrases])
@@ -85,7 +85,7 @@ def discover_themes(phrases: Sequence[Phrase], embed: Embed) -> Themer:
     specific = sorted((rows for rows in clusters if 0 not in subjects[rows]), key=standing, reverse=True)
     least = max(_SMALLEST_WEIGHT, _SMALLEST_SHARE * weights.sum())
     for rank, rows in enumerate(specific[:_MOST_THEMES]):
-        name, uses = name_theme([phrases[row] for row in rows])
+        name, uses = name_theme([phrases[row] for row in rows], words)
         recurs = uses >= _FEWEST_USES or subjects[rows].max() > 0
         if rank < _THEMES_OF_ANY_SIZE or (standing(rows) >= least and recurs):
             themes.setdefault(name, []).extend(rows)
