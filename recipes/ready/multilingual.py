@@ -26,6 +26,15 @@ def _draws(dmaste: float, languages: int) -> tuple[Draw, ...]:
 STAGES = (
     Stage("twin", _draws(1, languages=2), (1, 0.9)),
     Stage("twin-languages", _draws(1, languages=5), (0.9, 0.1)),
+    Stage(
+        "twin-longer",
+        (
+            Draw("dmaste-respaced", 0.25),
+            Draw("longer", 5, swap=0.2, most_joined=4),
+            *(Draw(name, 1, swap=0.2, most_joined=4) for name in ("en", *_LANGUAGES)),
+        ),
+        (0.4, 0.05),
+    ),
 )
 
 
@@ -39,5 +48,5 @@ def trainer() -> Trainer:
 
 
 DESIGN = Design(
-    "reviews-multilingual", ENCODER, "several", trainer, STAGES, eagerness=-0.5, against_neutral=1.5
+    "reviews-multilingual", ENCODER, "several", trainer, STAGES, eagerness=0.0, against_neutral=1.5
 )

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import textverdict as tv
-from textverdict.errors import InputError
+from textverdict.errors import InputError, UnavailableError
 from textverdict.models.neural.aspects.ready_files import DOWN, UP, write_changes
 from textverdict.models.neural.aspects.span_start import StartingModel
 from textverdict.runtime import ready
@@ -51,10 +51,15 @@ def test_the_name_goes_where_a_folder_does(run):
 
 
 def test_the_shipped_files_are_whole_and_under_40_mb():
-    for folder in map(ready.shipped_folder, (ready.ENGLISH,)):
+    for folder in map(ready.shipped_folder, (ready.ENGLISH, ready.MULTILINGUAL)):
         assert verify_files(folder, read_manifest(folder))
         assert "model-labelled" in (folder / CARD).read_text("utf-8")
     assert sum(path.stat().st_size for path in ready.WEIGHTS.rglob("*")) < 40e6
+
+
+def test_the_multilingual_model_says_when_its_encoder_cannot_be_had():
+    with pytest.raises(UnavailableError, match="paraphrase-multilingual-MiniLM"):
+        tv.load(ready.MULTILINGUAL)
 
 
 def test_changes_are_merged_once_and_can_be_trained_on(opinion_model, tiny_encoder, tmp_path, monkeypatch):

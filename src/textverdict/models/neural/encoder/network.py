@@ -235,6 +235,15 @@ def _rms_normalise(vectors: Tensor) -> Tensor:
     return vectors / (vectors * vectors).mean(1, keepdim=True).sqrt()
 
 
+def blank_model(folder: Path) -> Any:
+    """Build the BERT-like model that the config.json in `folder` describes, with random weights."""
+    with _reading(folder) as transformers:
+        config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
+        return transformers.AutoModel.from_config(
+            config, attn_implementation="eager", add_pooling_layer=False
+        )
+
+
 def require_encoder(name: str) -> EncoderFiles:
     """Fetch the encoder and import its code now, so that errors and slow imports come before training."""
     files = fetch_encoder(name)

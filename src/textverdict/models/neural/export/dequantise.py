@@ -1,7 +1,6 @@
 """An int8 graph from `quantise` is read back into an encoder, so that training can go on from it."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -9,7 +8,7 @@ import torch
 from onnx import numpy_helper
 
 from textverdict.arrays import Floats
-from textverdict.models.neural.encoder.network import Encoder
+from textverdict.models.neural.encoder.network import Encoder, blank_model
 
 # The exporter names a weight by its path from the module that it traces.
 _EXPORTED = "encoder.model."
@@ -17,11 +16,7 @@ _EXPORTED = "encoder.model."
 
 def dequantised_encoder(description: Path, graph_file: Path) -> Encoder:
     """Build the BERT encoder whose config.json is in the folder `description`, with the graph's weights."""
-    from transformers import AutoConfig, AutoModel
-
-    config = AutoConfig.from_pretrained(description, local_files_only=True)
-    model: Any = AutoModel.from_config(config, attn_implementation="eager", add_pooling_layer=False)  # type: ignore[no-untyped-call]
-    graph = _Graph(onnx.load(graph_file).graph)
+    model, graph = blank_model(description), _Graph(onnx.load(graph_file).graph)
     weights = {name: graph.constant(_EXPORTED + name) for name in model.state_dict() if "LayerNorm" in name}
     # The graph holds the tables and the products in the order in which the model declares them.
     tables = [name for name, module in model.named_modules() if isinstance(module, torch.nn.Embedding)]
