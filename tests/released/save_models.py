@@ -1,8 +1,9 @@
 """Save a tiny model of each kind, for later releases to open.
 
-    python tests/released/save_models.py FOLDER ENCODER
+    python tests/released/save_models.py FOLDER ENCODER [KIND ...]
 
-Run it when the format version goes up, into a new folder. The older folders are never written again.
+Run it when the format version goes up, or name the kinds that a release adds. Give it a new folder, as the
+older ones are never written again.
 """
 
 import json
@@ -13,6 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import toy
+import toy_opinions
 
 import textverdict as tv
 
@@ -26,6 +28,8 @@ KINDS = {
     "span": "aspect",
     "bert4gcn": "aspect",
     "cdt": "aspect",
+    "few-shot": "text",
+    "span-opinions": "aspect",
 }
 INPUTS = [
     {"text": "The soup is AWFUL 😀, and the café's bed was superb.", "aspects": ["soup", "bed"]},
@@ -34,9 +38,11 @@ INPUTS = [
 ]
 
 
-def main(folder, encoder):
-    for name, task in KINDS.items():
-        data, spec = toy.dataset(task), toy.quick_spec(name, encoder, parser="none", rounds=5, tag_width=4)
+def main(folder, encoder, *kinds):
+    for name in kinds or KINDS:
+        task, learner = KINDS[name], name.removesuffix("-opinions")
+        data = toy.dataset(task) if learner == name else toy_opinions.reviews(60)
+        spec = toy.quick_spec(learner, encoder, parser="none", rounds=5, tag_width=4)
         model = tv.train(data, spec, test=data, validation=data, threads=1).model
         model.save(Path(folder, name))
         if name != "bert4gcn":

@@ -8,7 +8,12 @@ import pytest
 import textverdict as tv
 from textverdict.runtime.model import SCORERS, manifest_of
 
-SAVED = sorted(path.with_suffix("") for path in Path(__file__).parent.glob("format-*/*.json"))
+# A release that adds kinds of model, and keeps the format, saves those in a folder of its own.
+SAVED = sorted(
+    path.with_suffix("")
+    for folders in ("format-*", "added-in-*")
+    for path in Path(__file__).parent.glob(f"{folders}/*.json")
+)
 
 
 def nearly(value):
