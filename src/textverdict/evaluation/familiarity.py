@@ -61,7 +61,7 @@ class Familiarity:
         make ordinary ones unfamiliar more often, and with fewer than twenty none is.
         """
         milder = np.searchsorted(self._ranked, (signs * self.weights).sum(axis=1) - _TIE)
-        return (len(self._ranked) - milder + 1) / (len(self._ranked) + 1)
+        return np.asarray((len(self._ranked) - milder + 1) / (len(self._ranked) + 1))
 
     @cached_property
     def _ranked(self) -> Floats:

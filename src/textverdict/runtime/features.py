@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array, hstack
 
@@ -70,7 +71,7 @@ class Features:
             return self.rows(items), None
         texts = cleaned_texts(items, self.clean)
         blocks, shares = zip(*(known.vectors_and_novelty(texts) for known in self.vocabularies), strict=True)
-        return side_by_side(blocks), sum(shares) / len(shares)
+        return side_by_side(blocks), np.mean(shares, axis=0)
 
     def save(self, folder: Path) -> dict[str, Any]:
         arrays: dict[str, Any] = {}

@@ -99,7 +99,7 @@ def _rows_of_values(source: Any) -> Rows:
         return list(enumerate([list(source.columns), *zip(*columns, strict=True)]))
     if not isinstance(source, Iterable):
         raise InputError("--labels takes a file, a list of names, or a dict of names and descriptions.")
-    values = list(source.items() if isinstance(source, Mapping) else source)
+    values: list[Any] = list(source.items() if isinstance(source, Mapping) else source)
     if values and all(isinstance(value, Mapping) for value in values):
         titles = list(dict.fromkeys(title for value in values for title in value))
         return [(0, titles), *((n, list(map(value.get, titles))) for n, value in enumerate(values, 1))]

@@ -88,7 +88,9 @@ def written_list(cell: str) -> tuple[str, ...] | None:
 def answer_names(answer: object) -> list[str]:
     """Return the labels in one of Label Studio's or doccano's answers, such as `{"choices": ["a", "b"]}`."""
     keys = ("choices", "taxonomy", "rating", "label")
-    given = next((answer[key] for key in keys if key in answer), []) if isinstance(answer, dict) else []
+    given: object = (
+        next((answer[key] for key in keys if key in answer), []) if isinstance(answer, dict) else []
+    )
     # A taxonomy's answer is a path from its root.
     paths = (
         entry if isinstance(entry, list) else [entry]

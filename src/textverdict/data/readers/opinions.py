@@ -24,14 +24,15 @@ def with_opinions(
         return data
     spellings = {label_key(label, numeric=False): label for label in data.labels}
     opinions = []
-    for row, text, aspects, place in zip(rows, data.texts, data.aspects, data.places or (), strict=True):
+    places: Sequence[Place] = data.places or ()
+    for row, text, aspects, place in zip(rows, data.texts, data.aspects, places, strict=True):
         entries = parse_list(columns[roles.opinions][row])
         if entries is None:
             reading.warn_at(place, _NO_LIST)
         # An index counts the aspects as the row lists them, which need not be in the text's order.
         listed: list[Span | None] = []
         for mention in row_mentions([column[row] for column in columns].__getitem__, roles) or ():
-            listed.append(mention and locate(text, mention, Counter(filter(None, listed)))[0])
+            listed.append(locate(text, mention, Counter(filter(None, listed)))[0] if mention else None)
         found = {
             replace(
                 opinion, label=spellings.get(label_key(opinion.label or "", numeric=False), opinion.label)

@@ -13,7 +13,7 @@ from textverdict.language.words import Span
 # DMASTE adds the kind of product after the triplets.
 _LINE = re.compile(r"(?P<text>.*)####(?P<triplets>\[[^#]*\])\s*(####[^#]*)?")
 _LABELS = {"POS": "positive", "NEG": "negative", "NEU": "neutral"}
-_UNNAMED = ([-1], [-1, -1], [])
+_UNNAMED: tuple[list[int], ...] = ([-1], [-1, -1], [])
 
 
 def is_triplets(lines: Sequence[str]) -> bool:
