@@ -80,13 +80,10 @@ def _levers(figures: dict[str, Any]) -> Iterator[list[str]]:
 
 def _aspects(figures: dict[str, Any]) -> Iterator[list[str]]:
     rates = figures["sentences_per_second"]
-    yield ["work", "speed", "size"]
+    yield ["work", "speed"]
     for name, rate in rates.items():
         ratio = "" if name == "bert4gcn" else f" (**{rate / rates['bert4gcn']:.1f}x**)"
-        yield [name, f"{rate:.0f} sentences a second{ratio}", ""]
-    for name, run in figures["opinions"].items():
-        yield [name, f"{run['seconds']:.0f} s", f"{run['megabytes']:.0f} MB of memory"]
-    yield ["opinions.html of the larger run", "", f"{figures['page_megabytes']:.1f} MB"]
+        yield [name, f"{rate:.0f} sentences a second{ratio}"]
 
 
 def _serving(figures: dict[str, Any]) -> Iterator[list[str]]:

@@ -1,0 +1,1 @@
+"""These benchmarks measure `opinions` with the ready model."""
