@@ -42,8 +42,10 @@ class Store:
     """A store measures what it lacks, until its CPU time is spent."""
 
     def __init__(self, seconds: float) -> None:
-        self.results = json.loads(STORED.read_text()) if STORED.exists() else {}
-        self._seconds = seconds
+        self.results, self._seconds = self._stored(), seconds
+
+    def _stored(self) -> dict[str, Any]:
+        return dict(json.loads(STORED.read_text())) if STORED.exists() else {}
 
     def get(self, key: str, measure: Callable[[], dict[str, Any]]) -> Any:
         if key not in self.results:
@@ -51,6 +53,7 @@ class Store:
                 raise SystemExit("The time is spent. The same command carries on.")
             started = time.process_time()
             found = measure()
+            self.results |= self._stored()  # Another part may be running beside this one.
             self.results[key] = {"cpu_seconds": round(time.process_time() - started, 1)} | found
             self.results["machine"] = machine()
             lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in self.results.items())
