@@ -10,6 +10,7 @@ import textverdict as tv
 from textverdict.data.dataset import Dataset
 from textverdict.errors import InputError
 from textverdict.models.catalogue import ready_contenders
+from textverdict.runtime.model import manifest_of
 
 
 def test_a_model_goes_on_from_another_and_keeps_its_opinions(opinion_model):
@@ -59,6 +60,12 @@ def test_compare_sets_the_ready_model_beside_what_the_labels_buy(opinion_model, 
 )
 def test_the_ready_model_joins_only_where_it_can_answer(task, labels, language, expected):
     assert list(map(str, ready_contenders(task, labels, language)[:1])) == expected
+
+
+def test_an_untouched_model_does_not_claim_the_data(opinion_model):
+    data = toy_opinions.reviews(40)
+    copy = tv.train(data, "span,untouched=true", start_from=opinion_model, folds=1, threads=1).model
+    assert manifest_of(copy).origin == manifest_of(tv.load(opinion_model)).origin
 
 
 def test_untouched_needs_labels_that_the_model_knows(opinion_model):

@@ -173,4 +173,6 @@ def _wave(spec: Spec) -> tuple[int, bool]:
 
 def _cost(spec: Spec) -> float:
     entry = entry_for(spec.name)
-    return entry.cost if entry.is_neural else 0.0
+    # Going on from a model is the likeliest to win, and cannot save time by taking a smaller encoder.
+    factor = 0.25 if spec.settings.get("untouched") else 3 if spec.settings.get("start_from") else 1
+    return factor * entry.cost if entry.is_neural else 0.0

@@ -308,4 +308,6 @@ def _title(contender: Contender, *, alone: bool) -> str:
     path = (contender.trials[0].trained.training.encoder or "").replace("\\", "/")
     encoder = path.rstrip("/").rpartition("/")[2]
     title = contender.entry.title.format(encoder=encoder, name=name)
+    if contender.spec.settings.get("untouched"):
+        title = f"the untouched {contender.spec.settings['start_from']}"
     return title if alone else f"the best transformer of each fold (mostly {title})"

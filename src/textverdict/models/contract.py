@@ -18,6 +18,7 @@ from textverdict.models.settings import Settings
 from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainingRecord
 from textverdict.runtime.hardware import Hardware
+from textverdict.storage.manifest import Origin
 
 __all__ = ["Context", "Encodings", "Learner", "ModelFiles", "Problem", "Pruned", "TrainingRecord"]
 S = TypeVar("S", bound=Settings)
@@ -49,6 +50,8 @@ class ModelFiles:
     licences: dict[str, str | None] = field(default_factory=dict)  # The keys are encoders' names.
     members: tuple[Spec, ...] = ()  # These are keys of `Problem.trained`.
     optional_files: tuple[str, ...] = ()
+    # A copy of a model that learnt from other data keeps that one's origin, and its record of texts.
+    origin: Origin | None = None
     encodings: Encodings | None = None
 
 

@@ -30,7 +30,9 @@ def attach_extractor(
     problem: Problem, context: Context, fitted: ModelFiles, folder: Path, *, is_network: bool
 ) -> tuple[Finder, ModelFiles]:
     """A network takes the run's `span` model, if any. A cheap model stays cheap, with a word tagger."""
-    for spec, trained in problem.trained.items():
+    for spec, trained in sorted(
+        problem.trained.items(), key=lambda pair: "start_from" not in pair[0].settings
+    ):
         manifest = manifest_of(trained.model)
         if is_network and entry_for(spec.name).extracts and trained.training.examples_seen:
             copy_files(trained.model, folder / EXTRACTOR_FOLDER, link=True)

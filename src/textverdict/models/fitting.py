@@ -51,7 +51,8 @@ def fit_model(
     seen = {"hashes": np.unique(problem.row_ids)}
     if len(held_out := np.setdiff1d(problem.labelled, problem.row_ids)):
         seen["held_out"] = held_out
-    save_file(seen, folder / SEEN_FILE)
+    if files.origin is None:
+        save_file(seen, folder / SEEN_FILE)
     spec = Spec(spec.name).having(**files.settings.changed())
     one_target = extractor is not None and marks_one_target(data)
     manifest = Manifest(
@@ -63,7 +64,7 @@ def fit_model(
         scorer=files.scorer,
         config=files.config,
         calibration=Calibration(problem.multilabel),
-        origin=Origin(data.source.name, data.examples, problem.language.name, one_target),
+        origin=files.origin or Origin(data.source.name, data.examples, problem.language.name, one_target),
         descriptions=dict(problem.descriptions) or None,
         finder=extractor,
         licences=files.licences,

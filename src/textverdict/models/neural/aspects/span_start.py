@@ -83,6 +83,7 @@ class StartingModel:
             encoder_revision=manifest.encoder_revision,
             licences=manifest.licences,
             optional_files=manifest.optional,
+            origin=manifest.origin,
         )
 
     def with_opinions(self, data: Dataset, labels: Sequence[str]) -> Dataset:
