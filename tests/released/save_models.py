@@ -42,7 +42,9 @@ def main(folder, encoder, *kinds):
     for name in kinds or KINDS:
         task, learner = KINDS[name], name.removesuffix("-opinions")
         data = toy.dataset(task) if learner == name else toy_opinions.reviews(60)
-        spec = toy.quick_spec(learner, encoder, parser="none", rounds=5, tag_width=4)
+        # An untrained network's spans lie near the threshold, where int8 could tip them on another CPU.
+        exact = {} if learner == name else {"int8": False}
+        spec = toy.quick_spec(learner, encoder, parser="none", rounds=5, tag_width=4, **exact)
         model = tv.train(data, spec, test=data, validation=data, threads=1).model
         model.save(Path(folder, name))
         if name != "bert4gcn":
