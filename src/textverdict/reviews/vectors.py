@@ -5,7 +5,7 @@ An aspect model's own states will not do: fine-tuning sorts them by sentiment an
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import huggingface_hub as hub
@@ -19,7 +19,7 @@ from textverdict.models.prepared_encoder import PreparedEncoder
 from textverdict.reviews.themes import Embed
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.onnx_encoder import open_session
-from textverdict.runtime.tokens import TOKENIZER, EncoderTokenizer
+from textverdict.runtime.tokens import TOKENIZER, EncoderTokenizer, Tokens
 
 # This is all-MiniLM-L6-v2, already exported as int8 ONNX, so English needs no torch even the first time.
 _ENGLISH, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -36,7 +36,7 @@ def phrase_encoder(
     """Return a function from phrases to vectors, and its encoder's name. Without one, spelling stands in."""
     try:
         if english:
-            return _english_encoder(), _ENGLISH
+            return _english_encoder(hardware.threads), _ENGLISH
         return PreparedEncoder(_MULTILINGUAL, hardware, _MOST_TOKENS).vectors, _MULTILINGUAL
     except UnavailableError as error:
         warn(f"Themes join only words that are spelt alike, and not words that mean the same. {error}")
@@ -48,21 +48,21 @@ def spelling_vectors(phrases: Sequence[str]) -> Floats:
     return np.asarray(hasher.transform(phrases).toarray())
 
 
-def _english_encoder() -> Embed:
+def _english_encoder(threads: int) -> Embed:
     vocabulary, network = (_fetch(name) for name in (TOKENIZER, _NETWORK))
-    return partial(_embed, EncoderTokenizer.load(vocabulary.parent, None), open_session(network).run)
+    tokenizer, session = EncoderTokenizer.load(vocabulary.parent, None), open_session(network)
 
-
-def _embed(
-    tokenizer: EncoderTokenizer, run: Callable[..., Sequence[Floats]], phrases: Sequence[str]
-) -> Floats:
-    """Each phrase has a call to itself, because int8 scales would make its vector depend on its batch."""
-    vectors = []
-    for tokens in tokenizer.texts(phrases, _MOST_TOKENS):
+    def vector(tokens: Tokens) -> Floats:
+        """Each phrase has a call to itself, because int8 scales would make its vector depend on its batch."""
         ids = np.array([tokens.ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vectors.append(run(None, feed)[0][0].mean(axis=0))
-    return np.array(vectors)
+        return np.asarray(session.run(None, feed)[0][0].mean(axis=0))
+
+    def embed(phrases: Sequence[str]) -> Floats:
+        with ThreadPoolExecutor(threads) as pool:
+            return np.array(list(pool.map(vector, tokenizer.texts(phrases, _MOST_TOKENS))))
+
+    return embed
 
 
 def _fetch(name: str) -> Path:
