@@ -104,6 +104,7 @@ _QUICK = {
     "inner_dropout": "0",
     "classifier_width": "32",
     "pooling": "mean",
+    "set_penalty": "0.05",
     "plain_norm_start": "true",
 }
 

@@ -204,14 +204,14 @@ def test_what_does_not_fit_is_skipped_with_the_budget_that_would_admit_it(monkey
 
 
 def test_a_test_set_too_slow_for_the_budget_is_sampled_alike_for_all(monkeypatch):
-    time, probabilities = [0.0], trial.probabilities
+    time, run = [0.0], trial.run
 
     def slow(model, items):
         time[0] += 0.05 * len(items) * model.spec.startswith("naive-bayes")
-        return probabilities(model, items)
+        return run(model, items)
 
     monkeypatch.setattr(clock.time, "monotonic", lambda: time[0])
-    monkeypatch.setattr(trial, "probabilities", slow)
+    monkeypatch.setattr(trial, "run", slow)
     monkeypatch.setattr(trial, "_texts_per_second", lambda model, items: 1000.0)
     comparison = compare(
         test=MESSAGES.take(sorted(list(range(400)) * 3, key=MESSAGES.targets.__getitem__)), budget="100s"
@@ -227,10 +227,12 @@ def test_a_precision_is_saved_and_reported():
         toy.dataset("text", toy.FRAMES[:1]),
         "logistic",
         validation=toy.dataset("text", toy.FRAMES[1:3]),
-        test=toy.dataset("text", toy.FRAMES[3:]),
+        test=toy.dataset("text", toy.FRAMES[2:]),
         precision=0.9,
     )
     assert result.test.accepted.precision == 1
+    # The last frame has more new words than any held-out text had, and unfamiliar texts are never accepted.
+    assert 0 < result.test.accepted.coverage <= 0.5
     assert [p.accepted for p in result.model.predict(["the soup is awful", "zzz"])] == [True, False]
 
 

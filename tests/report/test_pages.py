@@ -109,7 +109,7 @@ def test_explained_predictions_go_to_the_terminal_a_table_and_a_page(run, tmp_pa
     assert ", for awful" in run(*command)[1]
     assert run(*command, "--out", "a.csv")[0] == run(*command, "--out", "a.html")[0] == 0
     header, row = (tmp_path / "a.csv").read_text().splitlines()
-    assert (header.split(",")[-1], row.split(",")[-1].split()[0]) == ("explanation", "awful")
+    assert row.split(",")[header.split(",").index("explanation")].split()[0] == "awful"
     page = (tmp_path / "a.html").read_text()
     assert ">awful</mark>" in page
     assert "<b>bed" not in page

@@ -32,6 +32,8 @@ BALANCE = 0.6
 SHRINKAGE, SHRINKAGE_WITH_POOL = 2.0, 8.0
 # Logits are scaled so that the best label leads the second by this much on average.
 MARGIN = 4.0
+# Sets of labels are fitted by ridge regression, with this penalty.
+SET_PENALTY = 3.0
 _FEW_ROWS = 5
 IMPOSSIBLE = -30.0
 
@@ -43,6 +45,7 @@ class Examples:
     vectors: Floats  # (rows, width)
     targets: Flags  # (rows, labels)
     names: Floats  # (labels, width), with zeros for a label whose name is not used
+    set_penalty: float = SET_PENALTY  # in mean squared lengths of a vector
 
     def without_labels(self, rows: Flags) -> "Examples":
         return replace(self, vectors=self.vectors[~rows], targets=self.targets[~rows])

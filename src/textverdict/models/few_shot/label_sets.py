@@ -7,7 +7,6 @@ from textverdict.models.few_shot.heads import IMPOSSIBLE, Examples, guessed_labe
 from textverdict.models.few_shot.pool import Pool
 from textverdict.runtime.scorers import LinearHead
 
-PENALTY = 3.0
 # Together, the pool's guesses count as this many labelled rows for each label.
 GUESSES_PER_LABEL = 5.0
 _SPREAD_OF_LOGITS = 2.0
@@ -15,18 +14,20 @@ _SPREAD_OF_LOGITS = 2.0
 
 def plain_set_head(examples: Examples, pool: Pool) -> LinearHead:
     vectors, targets = examples.known
-    return _with_threshold(_ridge(vectors, targets, pool), examples, pool)
+    return _with_threshold(_ridge(vectors, targets, examples.set_penalty, pool), examples, pool)
 
 
 def spreading_set_head(examples: Examples, pool: Pool) -> LinearHead:
     """Also learn from the likeliest label of each row of the pool."""
     vectors, targets = examples.known
     guesses = guessed_labels(plain_set_head(examples, pool), examples, pool, pool.graph(examples.vectors))
-    head = _ridge(vectors, targets, pool, guesses.toarray())
+    head = _ridge(vectors, targets, examples.set_penalty, pool, guesses.toarray())
     return _with_threshold(head, examples, pool)
 
 
-def _ridge(vectors: Floats, targets: Floats, pool: Pool, guesses: Floats | None = None) -> LinearHead:
+def _ridge(
+    vectors: Floats, targets: Floats, strength: float, pool: Pool, guesses: Floats | None = None
+) -> LinearHead:
     count, products, sums = float(len(vectors)), vectors.T @ vectors, vectors.T @ targets
     total, shares = vectors.sum(axis=0), targets.sum(axis=0)
     if guesses is not None:
@@ -35,7 +36,7 @@ def _ridge(vectors: Floats, targets: Floats, pool: Pool, guesses: Floats | None 
         sums = sums + weight * pool.vectors.T @ guesses
         total, shares = total + weight * pool.vectors.sum(axis=0), shares + weight * guesses.sum(axis=0)
     products, sums = products - np.outer(total, total) / count, sums - np.outer(total, shares) / count
-    penalty = PENALTY * np.trace(products) / count + 1e-6
+    penalty = strength * np.trace(products) / count + 1e-6
     weights = np.linalg.solve(products + penalty * np.eye(len(products)), sums)
     return LinearHead(weights.astype(np.float32), (shares - total @ weights) / count)
 

@@ -17,7 +17,7 @@ from textverdict.language.label_words import label_words
 from textverdict.models.contract import Context, Encodings, Learner, ModelFiles, Problem, TrainingRecord
 from textverdict.models.few_shot.choosing import fit_head
 from textverdict.models.few_shot.encoders import choose_encoder, rows_worth_embedding
-from textverdict.models.few_shot.heads import as_examples
+from textverdict.models.few_shot.heads import SET_PENALTY, as_examples
 from textverdict.models.few_shot.pool import Pool
 from textverdict.models.prepared_encoder import PreparedEncoder
 from textverdict.models.settings import Settings, setting
@@ -43,6 +43,9 @@ class FewShotSettings(Settings):
     )
     rows: int | None = setting(None, "how many unlabelled rows to use; a budget sets it", low=0)
     max_pieces: int = setting(384, "a longer text keeps its head and tail", low=8)
+    set_penalty: float = setting(
+        SET_PENALTY, "for sets of labels; lower fits the labelled rows more closely", low=0
+    )
     clean: Clean = setting("none", "tweets turns links, mentions and hashtags into fixed words")
     int8: bool = setting(True, "run the encoder in int8, in training too")
 
@@ -94,7 +97,7 @@ class FewShot(Learner[FewShotSettings]):
         # A name that the user gave is used, and so is one that is all there is to know of its label.
         given = bool(problem.descriptions) or None
         head, used_names, spread = fit_head(
-            as_examples(train, problem.targets, names, pool),
+            replace(as_examples(train, problem.targets, names, pool), set_penalty=settings.set_penalty),
             pool,
             multilabel=problem.multilabel,
             names=given if settings.names is None else settings.names,
