@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textverdict.arrays import Flags, Floats, Integers
+from textverdict.arrays import Flags, Floats, Integers, unit
 from textverdict.reviews.results import OTHER, OVERALL
 from textverdict.reviews.subjects import SUBJECTS, VERDICTS, core_of
 from textverdict.reviews.theme_names import Phrase, count_words, name_theme
@@ -38,7 +38,7 @@ class _Space:
     centre: Floats
 
     def place(self, phrases: Sequence[str]) -> Floats:
-        return _unit(_vectors(phrases, self.embed) - self.centre)
+        return unit(_vectors(phrases, self.embed) - self.centre)
 
 
 class Themer:
@@ -120,7 +120,7 @@ def _measure(phrases: Sequence[Phrase], embed: Embed) -> tuple[_Space, Floats, l
     lists = [[phrase.text for phrase in phrases], VERDICTS, *(subject.examples for subject in SUBJECTS)]
     raw = _vectors([text for texts in lists for text in texts], embed)
     space = _Space(embed, raw.mean(axis=0))
-    vectors, *examples = np.split(_unit(raw - space.centre), np.cumsum([len(texts) for texts in lists])[:-1])
+    vectors, *examples = np.split(unit(raw - space.centre), np.cumsum([len(texts) for texts in lists])[:-1])
     return space, vectors, examples
 
 
@@ -149,7 +149,7 @@ def _cluster(vectors: Floats, weights: Floats, subjects: Integers, common: Flags
     likeness = means @ means.T
     likeness[np.ix_(has_subject, has_subject)] = -np.inf
     leads = has_subject | common[[rows[0] for rows in clusters]]
-    likeness[np.outer(leads, leads) & (_unit(means) @ _unit(means).T < _MERGE_COMMON)] = -np.inf
+    likeness[np.outer(leads, leads) & (unit(means) @ unit(means).T < _MERGE_COMMON)] = -np.inf
     np.fill_diagonal(likeness, -np.inf)
     best = likeness.argmax(axis=1)
     while (scores := likeness[np.arange(len(best)), best]).max() >= _MERGE:
@@ -168,13 +168,9 @@ def _cluster(vectors: Floats, weights: Floats, subjects: Integers, common: Flags
 
 def _likeness(vectors: Floats, members: Floats) -> Floats:
     """Average the precise cosine to a theme's nearest member and the steady one to its centre."""
-    return np.asarray(((vectors @ members.T).max(axis=1) + vectors @ _unit(members.mean(axis=0))) / 2)
+    return np.asarray(((vectors @ members.T).max(axis=1) + vectors @ unit(members.mean(axis=0))) / 2)
 
 
 def _vectors(phrases: Sequence[str], embed: Embed) -> Floats:
     cores = {core: row for row, core in enumerate(dict.fromkeys(map(core_of, phrases)))}
-    return _unit(embed(list(cores)))[[cores[core_of(phrase)] for phrase in phrases]]
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
+    return unit(embed(list(cores)))[[cores[core_of(phrase)] for phrase in phrases]]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from textverdict.arrays import Flags, Floats
+from textverdict.arrays import Flags, Floats, unit
 
 _FILE = "centres.safetensors"
 
@@ -23,8 +23,8 @@ class Centres:
     @classmethod
     def fit(cls, vectors: Floats, targets: Flags) -> "Centres":
         """Fit to (rows, width) `vectors`. Rows with none of the (rows, labels) `targets` share a centre."""
-        mean = _unit(vectors).mean(axis=0)
-        vectors = _unit(vectors) - mean
+        mean = unit(vectors).mean(axis=0)
+        vectors = unit(vectors) - mean
         members = np.column_stack([targets, ~targets.any(axis=1)]).astype(np.float32)
         members = members[:, members.any(axis=0)]
         centres = members.T @ vectors / members.sum(axis=0)[:, None]
@@ -39,7 +39,7 @@ class Centres:
     def distances(self, vectors: Floats) -> Floats:
         """Return each vector's squared distance to the nearest centre."""
         # einsum avoids BLAS, for the reason that `LinearHead` gives.
-        white = np.einsum("ef,fw->ew", _unit(vectors) - self.mean, self.whitening)
+        white = np.einsum("ef,fw->ew", unit(vectors) - self.mean, self.whitening)
         squares = np.square(self.centres).sum(axis=0) - 2 * np.einsum("ew,wc->ec", white, self.centres)
         return np.asarray(squares.min(axis=1) + np.square(white).sum(axis=1))
 
@@ -49,7 +49,3 @@ class Centres:
     @classmethod
     def load(cls, folder: Path) -> "Centres":
         return cls(**load_file(folder / _FILE))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))

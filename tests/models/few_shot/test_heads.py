@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from textverdict.arrays import unit
 from textverdict.models.few_shot.choosing import fit_head
 from textverdict.models.few_shot.heads import as_examples
-from textverdict.models.few_shot.pool import NEIGHBOURS, Pool, unit
+from textverdict.models.few_shot.pool import NEIGHBOURS, Pool
 
 LABELS, WIDTH = 5, 24
 

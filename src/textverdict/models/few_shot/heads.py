@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from textverdict.arrays import Flags, Floats
+from textverdict.arrays import Flags, Floats, unit
 from textverdict.evaluation.calibration import softmax
-from textverdict.models.few_shot.pool import Pool, unit
+from textverdict.models.few_shot.pool import Pool
 from textverdict.runtime.scorers import LinearHead
 
 ROUNDS = 2

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from textverdict.arrays import Floats, Integers
+from textverdict.arrays import Floats, Integers, unit
 
 NEIGHBOURS = 10
 _ROWS_AT_ONCE = 1024
@@ -42,10 +42,6 @@ class Pool:
         links = _ONE_WAY * (links + links.T) + (1 - 2 * _ONE_WAY) * links.minimum(links.T)
         scale = (links.sum(axis=1) + 1e-9) ** -0.5
         return csr_array(links * scale[:, None] * scale, dtype=np.float32)
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
 
 
 def _nearest(queries: Floats, among: Floats, own_from: int | None = None) -> tuple[Integers, Floats]:
