@@ -4,6 +4,8 @@ Extras hold some dependencies back, so a base install can have newer ones than a
 """
 
 import json
+import os
+import tempfile
 import time
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +14,15 @@ import textverdict as tv
 from textverdict.data.demo import DEMOS, REVIEWS
 from textverdict.labelling.learner import Learner
 from textverdict.labelling.messages import Lesson, Setup
+
+# An encoder that a full install has prepared in the user's cache would run here too.
+scratch = tempfile.TemporaryDirectory()
+os.environ.update(TEXTVERDICT_CACHE=scratch.name, HF_HOME=scratch.name, HF_HUB_OFFLINE="1")
+# Without torch, an encoder is refused before its files are read.
+encoder = Path(scratch.name, "encoder")
+encoder.mkdir()
+for name in ("config.json", "model.safetensors"):
+    (encoder / name).write_text("{}")
 
 assert not find_spec("torch")
 for name in ("linear-svc", "boosting", "bert", "cascade", "aspect-tfidf", "span"):
@@ -33,11 +44,12 @@ assert results["linear-svc"].test.accuracy > results["majority"].test.accuracy
 assert "neural extra" in results["bert"].reason
 
 texts = list(tv.read(DEMOS[0].path).texts)
-learner = Learner(Setup(texts, 0, False, None, 1))
+learner = Learner(Setup(texts, 0, False, str(encoder), 1))
 lesson = Lesson({"delivery": "", "refund": ""}, [], [], [], frozenset(), True)
 while (advice := learner.advise(lesson)).catching_up:
     time.sleep(0.1)
-assert advice.model == "TF-IDF" and advice.guesses and advice.groups and "neural extra" in advice.warning
+assert advice.model == "TF-IDF" and advice.guesses and advice.groups, advice.model
+assert "neural extra" in advice.warning, advice.warning
 print(
     "The base install runs saved and ready models, compares TF-IDF ones, and guesses for the labelling page."
 )
