@@ -29,7 +29,7 @@ def main() -> None:
             result = run_cell(cell, arguments.threads)
             cell.path.parent.mkdir(exist_ok=True)
             cell.path.write_text(json.dumps(result) + "\n")
-            print(f"{cell.name}: {result['last']['accuracy']:.1%} in {result['seconds']} s", flush=True)
+            print(f"{cell.name}: {result['best']['accuracy']:.1%}", flush=True)
     tables.publish_tables()
     figures.draw_figures()
 

@@ -31,7 +31,7 @@ def draw_figures() -> None:
 def _windows(axes: Axes) -> None:
     for data in DATA:
         results = {window: result for window in WINDOWS if (result := with_window(data, window).stored())}
-        scores = [result["last"]["accuracy"] for result in results.values()]
+        scores = [result["best"]["accuracy"] for result in results.values()]
         errors = [
             100 * math.sqrt(score * (1 - score) / result["test_examples"])
             for score, result in zip(scores, results.values(), strict=True)

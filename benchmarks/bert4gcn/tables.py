@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import mean
-from typing import Any
 
 from benchmarks.bert4gcn.cells import (
     DATA,
@@ -19,7 +18,7 @@ from benchmarks.bert4gcn.cells import (
 from benchmarks.manual import publish
 
 _ENCODER_NAMES = {None: "none", "minilm": "MiniLM-L6", "bert": "bert-base", "roberta": "roberta-base"}
-_RESULT_COLUMNS = ("folds", "epochs", "last", "best validation")
+_RESULT_COLUMNS = ("folds", "epochs", "accuracy / macro-F1")
 
 
 def publish_tables() -> None:
@@ -56,15 +55,10 @@ def _windows() -> Iterator[list[str]]:
 def _result(cell: Cell, most_folds: int = 10) -> list[str]:
     folds = [result for fold in range(most_folds) if (result := replace(cell, fold=fold).stored())]
     if not folds:
-        return ["not run", "", "", ""]
+        return ["not run", "", ""]
     epochs = mean(fold["epochs"] for fold in folds)
-    return [str(len(folds)), f"{epochs:.3g}", _pair(folds, "last"), _pair(folds, "best")]
-
-
-def _pair(folds: list[dict[str, Any]], checkpoint: str) -> str:
-    return " / ".join(
-        f"{100 * mean(fold[checkpoint][metric] for fold in folds):.1f}" for metric in ("accuracy", "macro_f1")
-    )
+    scores = (100 * mean(fold["best"][metric] for fold in folds) for metric in ("accuracy", "macro_f1"))
+    return [str(len(folds)), f"{epochs:.3g}", " / ".join(f"{score:.1f}" for score in scores)]
 
 
 def _empty_rows() -> Iterator[list[str]]:

@@ -1,11 +1,6 @@
-"""A cell trains a network on one of the paper's ten folds, and scores two of its checkpoints.
-
-A run saves one checkpoint. So the first run keeps the final one, and where an earlier epoch validated best,
-a second run repeats the same steps and stops there.
-"""
+"""A cell trains a network on one of the paper's ten folds, and scores the epoch that validates best."""
 
 import logging
-import math
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,25 +12,12 @@ import torch
 import textverdict as tv
 from benchmarks.bert4gcn.cells import FOLDS, Cell
 from benchmarks.machine import machine, peak_megabytes
-from textverdict.models.catalogue import learner_for, parse_spec
 
 
 def run_cell(cell: Cell, threads: int | None) -> dict[str, Any]:
     # Each run has a new process, so that its peak memory is its own.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        figures = pool.submit(_train, cell, threads).result()
-        curve, best = figures["curve"], figures["last"]
-        best_epoch, _, best_score = max(curve, key=lambda point: point[2])
-        if best_epoch != curve[-1][0]:
-            steps = round(best_epoch) * figures["steps_per_epoch"]
-            replay = pool.submit(_train, cell, threads, steps).result()
-            # A GPU may not repeat its arithmetic exactly, so the replay's own validation score is recorded.
-            best = replay["last"] | {
-                "validation": replay["curve"][-1][2],
-                "same_as_first_run": replay["curve"][-1][2] == best_score,
-                **{key: replay[key] for key in ("seconds", "megabytes", "gpu_megabytes")},
-            }
-    return figures | {"best": best}
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_train, cell, threads).result()
 
 
 def fold_rows(data: tv.Dataset, fold: int) -> tuple[tv.Dataset, tv.Dataset]:
@@ -59,31 +41,26 @@ def fold_rows(data: tv.Dataset, fold: int) -> tuple[tv.Dataset, tv.Dataset]:
     return rows.take(np.flatnonzero(folds != fold)), rows.take(np.flatnonzero(folds == fold))
 
 
-def _train(cell: Cell, threads: int | None, stop_after: int | None = None) -> dict[str, Any]:
+def _train(cell: Cell, threads: int | None) -> dict[str, Any]:
     logging.getLogger("textverdict").setLevel(logging.ERROR)
-    started, data = time.monotonic(), tv.read(f"dataset:{cell.data}")
+    data = tv.read(f"dataset:{cell.data}")
     train, validation = fold_rows(data, cell.fold)
-    spec = f"{cell.spec},checkpoint=final" + (f",stop_after={stop_after}" if stop_after else "")
+    spec = f"{cell.spec},checkpoint=best"
     result = tv.train(train, spec, validation=validation, test=data.test, metric="accuracy", threads=threads)
     figures = {
         "machine": machine() | {"threads": result.run.threads},
         "spec": cell.spec,
-        "seconds": round(time.monotonic() - started),
+        "cpu_seconds": round(time.process_time()),
         "megabytes": round(peak_megabytes()),
         "gpu_megabytes": round(torch.cuda.max_memory_allocated() / 2**20),
         "test_examples": result.test.examples,
         "epochs": result.training.epochs,
-        "steps_per_epoch": math.ceil(len(train) / _batch_size(result.replay)),
         "curve": result.training.curve,
-        "last": {"accuracy": result.test.accuracy, "macro_f1": result.test.macro_f1},
+        "best": {"accuracy": result.test.accuracy, "macro_f1": result.test.macro_f1},
     }
-    if cell.counts_empty_rows and not stop_after:
+    if cell.counts_empty_rows:
         figures["empty_rows"] = _empty_rows(result.model, validation)
     return figures
-
-
-def _batch_size(spec: str) -> int:
-    return learner_for(parse_spec(spec)).settings.batch_size
 
 
 def _empty_rows(model: tv.Model, validation: tv.Dataset) -> list[float]:
