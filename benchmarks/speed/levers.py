@@ -17,6 +17,10 @@ BERT_BASE = "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # This encoder is small enough to train in bfloat16 where the CPU has to emulate it.
 TINY = "google/bert_uncased_L-2_H-128_A-2"
+_BRIEFLY = {
+    BERT_BASE: f"bert,encoder={BERT_BASE},steps=60,batch_size=16,encoder_rate=5e-5,freeze=6",
+    MINILM: f"bert,encoder={MINILM},steps=60,pooling=mean",
+}
 
 
 @cache
@@ -32,12 +36,10 @@ def _train(spec: str, **more: Any) -> TrainResult:
     return tv.train(train, spec, validation=validation, test=validation.take(range(8)), device="cpu", **more)
 
 
-def saved_bert_base() -> tuple[Path, TrainResult]:
-    """Fine-tune bert-base briefly. That takes minutes, so the model is kept between runs."""
-    folder = cache_folder("benchmarks") / f"bert-base-{tv.__version__}"
-    return folder, _train(
-        f"bert,encoder={BERT_BASE},steps=60,batch_size=16,encoder_rate=5e-5,freeze=6", out=folder
-    )
+def saved_model(encoder: str) -> tuple[Path, TrainResult]:
+    """Fine-tune an encoder briefly. That takes minutes, so the model is kept between runs."""
+    folder = cache_folder("benchmarks") / encoder.rpartition("/")[2]
+    return folder, _train(_BRIEFLY[encoder], out=folder, overwrite=True)
 
 
 def measure() -> dict[str, Any]:
@@ -48,10 +50,12 @@ def _scores() -> Iterator[tuple[str, Any]]:
     from textverdict.models.classical import learners
     from textverdict.models.neural import machine
 
-    yield "bert-base", _int8_and_float(saved_bert_base()[1])
-    minilm = f"bert,encoder={MINILM},steps=60,pooling=mean"
-    yield "MiniLM-L6", _int8_and_float(_train(minilm))
-    yield "MiniLM-L6, 3 of 6 layers frozen", {"float32": _accuracy(_train(f"{minilm},freeze=3,int8=false"))}
+    yield "bert-base", _int8_and_float(saved_model(BERT_BASE)[1])
+    yield "MiniLM-L6", _int8_and_float(saved_model(MINILM)[1])
+    yield (
+        "MiniLM-L6, 3 of 6 layers frozen",
+        {"float32": _accuracy(_train(f"{_BRIEFLY[MINILM]},freeze=3,int8=false"))},
+    )
     for name, bfloat16 in (("float32", False), ("bfloat16", True)):
         with patch.object(machine, "_cpu_has_bfloat16", return_value=bfloat16):
             yield (

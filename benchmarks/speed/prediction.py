@@ -7,7 +7,7 @@ from typing import Any
 
 import textverdict as tv
 from benchmarks.machine import THREADS
-from benchmarks.speed.levers import saved_bert_base
+from benchmarks.speed.levers import BERT_BASE, saved_model
 from benchmarks.speed.turns import take_turns
 
 _ROUNDS, _TEXTS_A_ROUND = 3, 128
@@ -21,7 +21,7 @@ def measure() -> dict[str, Any]:
     from textverdict.models.neural.machine import Machine
     from textverdict.runtime.hardware import Hardware
 
-    folder, result = saved_bert_base()
+    folder, result = saved_model(BERT_BASE)
     texts = tv.read("dataset:disaster-tweets").texts
     rounds = [texts[-8:], *(texts[n * _TEXTS_A_ROUND : (n + 1) * _TEXTS_A_ROUND] for n in range(_ROUNDS))]
     every = 1 if Machine.of(Hardware(THREADS, "cpu")).bfloat16 else _EMULATED_EVERY
@@ -54,7 +54,6 @@ def _ours(folder: Path, rounds: Rounds, turns: Iterator[int]) -> None:
 def _classifier(folder: Path) -> tuple[Any, Any]:
     import transformers
 
-    from benchmarks.speed.levers import BERT_BASE
     from textverdict.runtime.hub import fetch_encoder
 
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder / "encoder")

@@ -48,6 +48,18 @@ def _prediction(figures: dict[str, Any]) -> Iterator[list[str]]:
         ]
 
 
+def _engines(figures: dict[str, Any]) -> Iterator[list[str]]:
+    races = {work: race["texts_per_second"] for work, race in figures.items() if "texts_per_second" in race}
+    yield ["texts a second", *next(iter(races.values())), "over the fastest engine"]
+    for work, rates in races.items():
+        ours, *peers = rates.values()
+        yield [
+            work,
+            *(f"{rate:.{int(rate < 100)}f}" for rate in rates.values()),
+            f"**{ours / max(peers):.2f}x**",
+        ]
+
+
 def _tfidf(figures: dict[str, Any]) -> Iterator[list[str]]:
     seconds, rates = figures["training_seconds"], figures["texts_per_second"]
     yield ["IMDB", "training, seconds", "peak MB", "prediction, texts a second"]
@@ -104,6 +116,7 @@ _TABLES = {
     "serving": _serving,
     "training": _training,
     "prediction": _prediction,
+    "engines": _engines,
     "tfidf": _tfidf,
     "commands": _commands,
     "levers": _levers,

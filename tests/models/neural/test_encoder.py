@@ -1,6 +1,8 @@
 """The packed pass against transformers' ordinary one."""
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 import torch
 import transformers
@@ -148,19 +150,48 @@ def test_dropout_keeps_the_mean_and_follows_the_seed():
         ("bert", "first"),
         ("roberta", "mean"),
         ("distilbert", "first"),
+        ("mpnet", "first"),
         *((f, "mean") for f in PADDED_FAMILIES),
     ],
 )
 def test_onnx_gives_torchs_vectors_at_any_length(family, pooling, tmp_path):
     encoder, random = make(family), np.random.default_rng(0)
-    texts = [Tokens(random.integers(3, 40, length).tolist()) for length in (2, 7, 19, 60, 200)]
+    texts = [Tokens(random.integers(3, 40, length).tolist()) for length in (2, 7, 19, 7, 60, 200, 7)]
     expected = encoder.pool(texts, pooling).detach().numpy()
     graph = export_encoder(encoder, pooling)
     write_graph(graph, tmp_path / "float.onnx")
     np.testing.assert_allclose(OnnxEncoder(tmp_path / "float.onnx", 2).vectors(texts), expected, atol=1e-4)
 
-    quantised = quantise(graph, texts[2:4], 1)
+    quantised = quantise(
+        graph, [Tokens(random.integers(3, 40, length).tolist()) for length in range(5, 37, 2)], 1
+    )
     assert sum(node.op_type == "MatMulInteger" for node in quantised.graph.node) >= 4 * encoder.depth
+    onnx.checker.check_model(quantised)
+    assert {node.domain for node in quantised.graph.node} == {""}
     write_graph(quantised, tmp_path / "int8.onnx")
     error = OnnxEncoder(tmp_path / "int8.onnx", 2).vectors(texts) - expected
     assert 0 < np.linalg.norm(error) < 0.08 * np.linalg.norm(expected)
+
+
+@pytest.fixture(params=["first", "mean", "none"])
+def int8_file(request, tmp_path):
+    write_graph(quantise(export_encoder(make("bert"), request.param), TEXTS, 1), tmp_path / "int8.onnx")
+    return tmp_path / "int8.onnx"
+
+
+def test_a_texts_answer_does_not_depend_on_its_batch(int8_file):
+    random, encoder = np.random.default_rng(0), OnnxEncoder(int8_file, 2)
+    texts = [Tokens(random.integers(3, 40, length).tolist()) for length in random.choice([3, 8, 70], 30)]
+    assert max(map(len, encoder._batches(texts))) > 1
+    for text, together in zip(texts, encoder.each(texts, np.asarray), strict=True):
+        np.testing.assert_allclose(encoder.each([text], np.asarray)[0], together, atol=1e-5)
+
+
+def test_onnx_runtime_fuses_every_int8_product(int8_file):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(int8_file.with_name("fused.onnx"))
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    onnxruntime.InferenceSession(int8_file, options)
+    operators = {node.op_type for node in onnx.load(options.optimized_model_filepath).graph.node}
+    assert "MatMulIntegerToFloat" in operators
+    assert not operators & {"MatMulInteger", "SkipLayerNormalization"}

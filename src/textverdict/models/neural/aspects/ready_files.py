@@ -27,7 +27,7 @@ def write_encoder(
     folder: Path, encoder: Encoder, tokenizer: EncoderTokenizer, samples: Sequence[Tokens]
 ) -> None:
     """Write no float weights, as training can read the graph's back. `samples` set the int8 scales."""
-    graph = quantise(export_encoder(encoder, "none"), samples, threads=1, int8_tables=True)
+    graph = quantise(export_encoder(encoder, "none"), samples, threads=1)
     write_graph(graph, folder / ONNX_FILE)
     encoder.model.config.save_pretrained(folder / FOLDER)
     tokenizer.save(folder)

@@ -22,14 +22,6 @@ class Attention(Protocol):
     ) -> tuple[Tensor, Tensor | None]: ...
 
 
-def attend_to_all(
-    query: Tensor, key: Tensor, value: Tensor, rate: float, with_weights: bool
-) -> tuple[Tensor, None]:
-    """Attend within a single text, as the exported model does."""
-    scores = query.transpose(0, 1) @ key.permute(1, 2, 0) * int(query.shape[2]) ** -0.5
-    return (scores.softmax(-1) @ value.transpose(0, 1)).transpose(0, 1), None
-
-
 class PerTextAttention:
     """On a CPU padding costs more than calls do, so only adjacent texts of one length share a call."""
 

@@ -5,19 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from textverdict.errors import InputError, UnavailableError
-from textverdict.models.neural.encoder.attention import (
-    Attention,
-    FusedAttention,
-    PerTextAttention,
-    attend_to_all,
-)
+from textverdict.models.neural.encoder.attention import Attention, FusedAttention, PerTextAttention
 from textverdict.models.neural.encoder.packed import PackedPass, UsedRows, can_pack, first_position
 from textverdict.models.neural.encoder.pooling import SentencePooling, own_prompt
 from textverdict.runtime.hub import SENTENCEPIECE_FILES, EncoderFiles, fetch_encoder
@@ -99,11 +94,11 @@ class Encoder(nn.Module):
 
     def pool(self, texts: Sequence[Tokens], pooling: Pooling) -> Tensor:
         """Return one vector per text, in the shape (texts, vector width)."""
+        first_only = self.reads_first_only(pooling)
+        encoded = self._encode(texts, (), (), first_only)
         if pooling == "own" and (own := self.own_pooling):
-            encoded = self._encode(texts, (), (), first_only=own.modes == ["cls"])
-            states = torch.split(encoded.last, 1 if own.modes == ["cls"] else encoded.lengths)
+            states = torch.split(encoded.last, 1 if first_only else encoded.lengths)
             return _rms_normalise(own(torch.stack([own.pool_text(text) for text in states])))
-        encoded = self._encode(texts, (), (), first_only=pooling == "first")
         if pooling == "first":
             return self.pooler(encoded.last)
         lengths = torch.tensor(encoded.lengths, device=encoded.last.device)
@@ -112,26 +107,16 @@ class Encoder(nn.Module):
             encoded.last.new_zeros(len(texts), self.width).index_add(0, owners, encoded.last)
         )
 
-    def pooler(self, first_states: Tensor) -> Tensor:
-        dense = getattr(getattr(self.model, "pooler", None), "dense", None)
-        return first_states if dense is None else torch.tanh(dense(first_states))
-
-    def pool_one(self, ids: Tensor, pooling: Pooling | Literal["none"]) -> Tensor:
-        """Encode one text to (1, width) or (tokens, width), in operations that trace for any length."""
+    def reads_first_only(self, pooling: Pooling) -> bool:
         own = self.own_pooling if pooling == "own" else None
-        first_only = pooling == "first" or (own is not None and own.modes == ["cls"])
-        if self._packed is None:
-            states = self.model(input_ids=ids[None]).last_hidden_state[0]
-        else:
-            states = self._packed.embed(ids, torch.ones_like(ids).cumsum(0) - 1, ids[:1] * 0)
-            for block in self._packed.blocks:
-                only = slice(1) if block is self._packed.blocks[-1] and first_only else None
-                states = self._packed.block(block, states, attend_to_all, only=only)[0]
-        if pooling == "none":
-            return cast(Tensor, states)
-        if own:
-            return _rms_normalise(own(own.pool_text(states)[None]))
-        return self.pooler(states[:1]) if pooling == "first" else _rms_normalise(states.mean(0, keepdim=True))
+        return own.modes == ["cls"] if own else pooling == "first"
+
+    @property
+    def pooler_layer(self) -> Any:
+        return getattr(getattr(self.model, "pooler", None), "dense", None)
+
+    def pooler(self, first_states: Tensor) -> Tensor:
+        return first_states if self.pooler_layer is None else torch.tanh(self.pooler_layer(first_states))
 
     def freeze(self, blocks: int) -> None:
         """Stop training the embeddings and the lowest `blocks` blocks."""

@@ -1,7 +1,7 @@
 """This is the forward pass of BERT-like encoders on a batch packed into one sequence with no padding.
 
 transformers loads, owns and saves the layers, and this module only calls them. Bypassing its forward pass
-lets the last block skip unused tokens, makes dropout cheap, and gives the exporter a graph without masks.
+lets the last block skip unused tokens, and makes dropout cheap.
 """
 
 from collections.abc import Callable
@@ -35,6 +35,14 @@ _DISTILBERT = attrgetter(
     "ffn.lin2",
     "output_layer_norm",
 )
+_MPNET = attrgetter(
+    *(f"attention.attn.{name}" for name in "qkvo"),
+    "attention.LayerNorm",
+    "intermediate.dense",
+    "intermediate.intermediate_act_fn",
+    "output.dense",
+    "output.LayerNorm",
+)
 FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert")
 
 
@@ -49,6 +57,13 @@ class Block:
     activation: Layer
     narrow: Layer
     output_norm: Layer
+
+
+def blocks_of(model: Any) -> list[Block]:
+    if model.config.model_type == "distilbert":
+        return [Block(*_DISTILBERT(layer)) for layer in model.transformer.layer]
+    members = _MPNET if model.config.model_type == "mpnet" else _BERT
+    return [Block(*members(layer)) for layer in model.encoder.layer]
 
 
 def can_pack(config: Any) -> bool:
@@ -71,12 +86,11 @@ class PackedPass:
         self._model = model
         self._heads: int = config.num_attention_heads
         self._head_width: int = config.hidden_size // self._heads
+        self.blocks = blocks_of(model)
         if config.model_type == "distilbert":
-            self.blocks = [Block(*_DISTILBERT(layer)) for layer in model.transformer.layer]
             self._rate, self._attended_rate = config.dropout, 0.0
             self._attention_rate = config.attention_dropout
         else:
-            self.blocks = [Block(*_BERT(layer)) for layer in model.encoder.layer]
             self._rate = self._attended_rate = config.hidden_dropout_prob
             self._attention_rate = config.attention_probs_dropout_prob
 
@@ -97,7 +111,7 @@ class PackedPass:
         attention: Attention,
         *,
         with_weights: bool = False,
-        only: Tensor | slice | None = None,
+        only: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         """Run one block. With `only`, the layers after attention, three quarters of it, run on those rows."""
         query, key, value = (
@@ -121,7 +135,7 @@ class PackedPass:
 
 
 class UsedRows(nn.Module):
-    """This rerow_of_id an embedding table during training, and holds only the rows that the data uses.
+    """This replaces an embedding table during training, and holds only the rows that the data uses.
 
     The other rows would get no gradient, yet in a small encoder they are most of the optimiser's work.
     """

@@ -26,7 +26,7 @@ def _ranks(states: Tensor) -> Tensor:
     return torch.ones_like(states[:, :1]).cumsum(0)
 
 
-# Each maps one text's (tokens, width) states to (width,), in operations that trace for any length.
+# Each maps one text's (tokens, width) states to (width,).
 _MODES: dict[str, Callable[[Tensor], Tensor]] = {
     "cls": lambda states: states[0],
     "max": lambda states: states.amax(0),
@@ -59,7 +59,7 @@ class SentencePooling(nn.Module):
         try:
             for number, (kind, path) in enumerate(read_modules(files.folder)):
                 if kind == "Normalize":
-                    self.layers[str(number)] = _Normalise()
+                    self.layers[str(number)] = Normalise()
                 elif kind in ("Pooling", "Dense") and not (files.folder / path / "config.json").is_file():
                     log.warning(f"{files.id} lacks {path}/config.json, so its mean token state is used.")
                     self.modes, self.layers, self.width = ["mean"], nn.ModuleDict(), width
@@ -76,7 +76,7 @@ class SentencePooling(nn.Module):
 
     @property
     def is_plain_mean(self) -> bool:
-        return self.modes == ["mean"] and all(isinstance(layer, _Normalise) for layer in self.layers.values())
+        return self.modes == ["mean"] and all(isinstance(layer, Normalise) for layer in self.layers.values())
 
     def pool_text(self, states: Tensor) -> Tensor:
         """Reduce one text's (tokens, width) states to the vector that the layers read."""
@@ -133,7 +133,7 @@ class SentencePooling(nn.Module):
         return layer
 
 
-class _Normalise(nn.Module):
+class Normalise(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
         return vectors / (vectors * vectors).sum(1, keepdim=True).sqrt()
 

@@ -10,7 +10,7 @@ from onnx import numpy_helper
 from textverdict.arrays import Floats
 from textverdict.models.neural.encoder.network import Encoder, blank_model
 
-# The exporter names a weight by its path from the module that it traces.
+# The graph names a weight by its path from this prefix.
 _EXPORTED = "encoder.model."
 
 
@@ -36,7 +36,7 @@ class _Graph:
         self._reader = {name: node for node in graph.node for name in node.input}
 
     def constant(self, name: str) -> Floats:
-        # The exporter stores equal weights once, and names the others as copies.
+        # A graph may store equal weights once, and name the others as copies.
         stored = name if name in self._constants else self._maker[name].input[0]
         return numpy_helper.to_array(self._constants[stored]).astype(np.float32)
 
