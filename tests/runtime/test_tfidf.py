@@ -11,8 +11,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from textverdict.data.dataset import Aspect, Dataset, Item
 from textverdict.language.detect import detect_language
 from textverdict.language.tweets import clean_tweet
-from textverdict.models.classical.features import FeatureSettings, fit_features
 from textverdict.models.contract import Context, Problem
+from textverdict.models.ngram_features import FeatureSettings, fit_features
 from textverdict.runtime import ngrams
 from textverdict.runtime.hardware import Hardware
 

@@ -23,6 +23,7 @@ from textverdict.experiment.runner import Runner
 from textverdict.experiment.saving import save_models
 from textverdict.experiment.schedule import Schedule
 from textverdict.experiment.scoring import Scoring
+from textverdict.experiment.students import promising_students
 from textverdict.models.catalogue import FLOOR, default_contenders, entry_for, parse_spec, ready_contenders
 from textverdict.models.spec import Spec
 from textverdict.options.training import CompareOptions
@@ -85,6 +86,9 @@ def _compare(
         disputes = _affordable_disputes(schedule)
         curve = diagnostics.learning_curve(schedule)
         schedule.run()
+        if not options.models:
+            schedule.add(list(promising_students(schedule, options.tolerance)))
+            schedule.run()
     except KeyboardInterrupt:
         if all(contender.entry.family == "floor" for contender in schedule.done):
             raise

@@ -40,3 +40,7 @@ class Contender:
     @property
     def cut_short(self) -> bool:
         return any(trial.trained.training.stopped_by == "budget" for trial in self.every_trial)
+
+    @property
+    def texts_per_second(self) -> float:
+        return self.trials[0].costs.texts_per_second or 0.0

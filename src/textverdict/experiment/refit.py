@@ -8,7 +8,7 @@ from textverdict.evaluation.familiarity import Familiarity
 from textverdict.experiment.executors import Executor
 from textverdict.models.contract import Context, Problem
 from textverdict.models.trained import TrainedModel
-from textverdict.runtime.model import Model, manifest_of
+from textverdict.runtime.model import COMBINED_SCORER, Model, manifest_of
 from textverdict.storage.manifest import store_manifest
 from textverdict.storage.output import remove
 
@@ -40,7 +40,7 @@ def refit(
     saved = own = manifest_of(again.model)
     if own.finder and manifest.finder and own.finder.kind == manifest.finder.kind:
         saved = replace(saved, finder=manifest.finder)
-    earlier = None if again.members else familiarity or manifest.familiarity
+    earlier = None if own.scorer == COMBINED_SCORER else familiarity or manifest.familiarity
     if earlier and (own.familiarity.texts if own.familiarity else 0) < min(earlier.texts, _ENOUGH_TEXTS):
         saved = replace(saved, familiarity=earlier)
     if saved is own:

@@ -133,6 +133,7 @@ class Runner:
             [manifest_of(trial.trained.model).files for trial in other.trials]
             for other in done
             if (entry.has_members and not other.entry.has_members)
+            or (entry.has_teacher and not other.entry.has_teacher)
             or (entry.is_neural and other.entry.extracts)
         ]
         facts = (spec, files_key(spec), learner.device(self.hardware), builds_on, source_digest())

@@ -39,7 +39,7 @@ class Schedule:
         self.runner, self.budget, self._essential = runner, budget, essential
         self.contenders: list[Contender] = []
         experiment = runner.experiment
-        self._fits = len(experiment.splits) * experiment.options.seeds + REFIT_COST * experiment.refits
+        self.fits = len(experiment.splits) * experiment.options.seeds + REFIT_COST * experiment.refits
         self._named = _with_members(named, unasked)
         for spec in self._named:
             if essential:
@@ -60,7 +60,7 @@ class Schedule:
     def run(self, up_to: Family = "combined") -> None:
         """Train the waiting contenders, as far as the family `up_to`."""
         executor = self.runner.executor
-        for (stage, _), group in groupby(self.waiting, _wave):
+        for (stage, *_), group in groupby(self.waiting, _wave):
             wave = list(group)
             if stage <= _ORDER.index(up_to):
                 at_once = min(executor.slots, len(wave))
@@ -73,6 +73,10 @@ class Schedule:
                 finally:
                     self.contenders.sort(key=lambda contender: self._specs.index(contender.spec))
 
+    def add(self, specs: Sequence[Spec]) -> None:
+        """Enter contenders that the results so far call for."""
+        self._specs += specs
+
     def skip(self, spec: Spec, reason: str, status: Status = "skipped") -> None:
         log.warning(f"{spec} {'failed' if status == 'failed' else 'was skipped'}: {reason}")
         self.contenders.append(Contender(spec, [], status, reason))
@@ -80,7 +84,7 @@ class Schedule:
     def _refuse_if_hopeless(self, spec: Spec) -> None:
         """Refuse a budget that would be spent on loading torch and finding out that it is too short."""
         entry = entry_for(spec.name)
-        least = _SECONDS_TO_START_FINE_TUNING + _SECONDS_FOR_EACH_FIT * self._fits
+        least = _SECONDS_TO_START_FINE_TUNING + _SECONDS_FOR_EACH_FIT * self.fits
         # An encoder of the user's choice may be tiny, and given steps are taken whatever they cost.
         is_usual = not {"encoder", "steps"} & spec.settings.keys()
         if entry.family == "transformer" and not entry.frozen and is_usual and self.budget.seconds < least:
@@ -101,7 +105,7 @@ class Schedule:
         except TooCostlyError as error:
             reason = str(error)
             if error.seconds_short is not None:
-                reason = self.budget.advice(error.seconds_short * self._fits / training)
+                reason = self.budget.advice(error.seconds_short * self.fits / training)
             if essential:
                 raise InputError(f"{spec} cannot be trained: {reason}.") from error
             self.skip(spec, reason)
@@ -158,21 +162,25 @@ class Schedule:
 def _with_members(specs: Sequence[Spec], beside: Sequence[Spec] = ()) -> list[Spec]:
     """Return `specs` and the members that the combined ones among them need, each once."""
     every = list(dict.fromkeys(specs))
-    for spec in [spec for spec in every if entry_for(spec.name).has_members]:
-        every += [member for member in learner_for(spec).members([*every, *beside]) if member not in every]
+    # The list grows as it is read, since a teacher may have members of its own.
+    for spec in every:
+        if entry_for(spec.name).has_members:
+            every += [
+                member for member in learner_for(spec).members([*every, *beside]) if member not in every
+            ]
     return every
 
 
-def _wave(spec: Spec) -> tuple[int, bool]:
+def _wave(spec: Spec) -> tuple[int, bool, bool]:
     """Contenders of one wave need nothing of each other, so a cluster trains them at once."""
     entry = entry_for(spec.name)
     # A combined model comes after its members, which may be of its own family.
     family = "combined" if entry.has_members else "transformer" if entry.is_neural else entry.family
-    return _ORDER.index(family), not entry.extracts
+    return _ORDER.index(family), entry.has_teacher, not entry.extracts
 
 
 def _cost(spec: Spec) -> float:
     entry = entry_for(spec.name)
     # Going on from a model is the likeliest to win, and cannot save time by taking a smaller encoder.
     factor = 0.25 if spec.settings.get("untouched") else 3 if spec.settings.get("start_from") else 1
-    return factor * entry.cost if entry.is_neural else 0.0
+    return factor * entry.cost if entry.is_neural or entry.has_teacher else 0.0

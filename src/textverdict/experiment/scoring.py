@@ -108,7 +108,8 @@ class Scoring:
         if not rows.any():
             return next((c for c in self.done if c.entry.family != "floor"), self.done[0])
         candidates = [
-            Candidate(c.name, self.validation_answers(c.trials).where(rows), _speed(c)) for c in self.done
+            Candidate(c.name, self.validation_answers(c.trials).where(rows), c.texts_per_second)
+            for c in self.done
         ]
         name = recommend(candidates, self._metric, tolerance, self.experiment.options.seed)
         return next(contender for contender in self.done if contender.name == name)
@@ -261,7 +262,7 @@ class Scoring:
             name=usual.name,
             title=_title(usual, alone=len(counts) == 1),
             test=self.over_seeds(picks),
-            texts_per_second=_speed(usual),
+            texts_per_second=usual.texts_per_second,
             cut_short=usual.cut_short,
         )
 
@@ -294,10 +295,6 @@ def _with_extraction(
     if not all(finds_opinions(trial.trained.model) for trial in trials):
         return scores
     return with_opinion_scores(scores, ((part, t.opinions(rows, len(part))) for part, t, (_, rows) in each))
-
-
-def _speed(contender: Contender) -> float:
-    return contender.trials[0].costs.texts_per_second or 0.0
 
 
 def _title(contender: Contender, *, alone: bool) -> str:

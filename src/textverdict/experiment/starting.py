@@ -15,7 +15,7 @@ from textverdict.runtime.model import Model, folder_of, manifest_of, was_trained
 # The earlier data and budget settled these, so the new data settles them again.
 _SETTLED_BY_DATA = (
     *("c", "alpha", "rounds", "min_texts", "class_weights", "names", "spread", "weights", "ask_below"),
-    *("epochs", "steps", "stop_after", "batch_size", "rows", "int8", "start_from", "tune"),
+    *("epochs", "steps", "stop_after", "batch_size", "rows", "int8", "start_from", "tune", "shared_rate"),
 )
 
 log = logging.getLogger(__name__)
@@ -45,6 +45,7 @@ def _unsettled(spec: Spec) -> Spec:
     kept = {name: value for name, value in spec.given if name not in _SETTLED_BY_DATA}
     if "members" in kept:
         kept["members"] = tuple(map(_unsettled, kept["members"]))
+    kept |= {name: _unsettled(value) for name, value in kept.items() if isinstance(value, Spec)}
     return Spec(spec.name).having(**kept)
 
 

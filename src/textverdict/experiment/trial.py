@@ -23,7 +23,15 @@ from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainedModel
 from textverdict.runtime.combined import combine, judge_among, unsure
 from textverdict.runtime.hardware import Hardware
-from textverdict.runtime.model import Model, extract_aspects, manifest_of, probabilities, run, unload
+from textverdict.runtime.model import (
+    COMBINED_SCORER,
+    Model,
+    extract_aspects,
+    manifest_of,
+    probabilities,
+    run,
+    unload,
+)
 from textverdict.runtime.scorers import Output
 from textverdict.storage.manifest import read_manifest
 from textverdict.storage.output import remove
@@ -118,7 +126,7 @@ def run_trial(
     with THIS_MACHINE:
         sample = validation or problem.train.items() or list(map(Item, problem.unlabelled or problem.labels))
         speed = _texts_per_second(model, sample) if timed else None
-        if members:
+        if manifest_of(model).scorer == COMBINED_SCORER:
             # Its members have answered already, and a text's answer never depends on its companions.
             rows = min(len(test), *(member.costs.test_rows for member in members))
             manifest = manifest_of(model)

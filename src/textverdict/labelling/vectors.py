@@ -11,9 +11,9 @@ from textverdict.arrays import Floats
 from textverdict.data.dataset import Dataset, Item
 from textverdict.errors import InputError
 from textverdict.language.detect import detect_language
-from textverdict.models.classical.features import FeatureSettings, choose_features, fit_features
 from textverdict.models.contract import Context, Problem
 from textverdict.models.default_encoders import frozen_encoder
+from textverdict.models.ngram_features import FeatureSettings, choose_features, fit_features
 from textverdict.runtime.hardware import Hardware
 
 # The start of a long text says enough for a guess.

@@ -42,8 +42,12 @@ class Entry:
     cost: float = 1.0
     # Its encoder is not trained, so the first fold does the work and the others find it done.
     frozen: bool = False
-    # It is made of other models, which are trained first.
+    # It is made of other models, or learns from one. They are trained first.
     has_members: bool = False
+    # It learns from a model of the run, which may be a combined one, and is saved without it.
+    has_teacher: bool = False
+    # It can be a student.
+    takes_probabilities: bool = False
     # It extracts aspects by itself, and does so for the networks that only rate them.
     extracts: bool = False
     # With `--from`, it starts from the earlier model's weights. Any other model is trained afresh.
@@ -89,7 +93,8 @@ CATALOGUE = {entry.name: entry for entry in (
           default=True, cost=0.5, frozen=True, title="frozen {encoder}"),
     Entry("bert", TEXT, "transformer", "neural.fine_tuning:Bert",
           "Any encoder, fine-tuned.",
-          default=True, needs_many_labels=True, warm_starts=True, title="fine-tuned {encoder}"),
+          default=True, needs_many_labels=True, warm_starts=True, takes_probabilities=True,
+          title="fine-tuned {encoder}"),
     Entry("few-shot", TEXT, "transformer", "few_shot.learner:FewShot",
           "A frozen encoder that learns from label names, a few labels and unlabelled texts.",
           for_few_labels=True, cost=1.5, frozen=True, title="few-shot {encoder}"),
@@ -98,6 +103,11 @@ CATALOGUE = {entry.name: entry for entry in (
     Entry("cascade", TEXT, "combined", "combined.learners:Cascade",
           "TF-IDF answers, and asks a transformer only where it is unsure.",
           default=True, has_members=True),
+    Entry("static", TEXT, "network", "neural.static:Static",
+          "A table of word vectors from an encoder, with a head. It runs on NumPy.",
+          cost=0.2, frozen=True, takes_probabilities=True),
+    Entry("distilled", TEXT, "combined", "distilled.learner:Distilled",
+          "A fast student of the run's best model.", has_members=True, has_teacher=True),
     Entry("aspect-tfidf", ASPECT, "tfidf", "classical.aspect_tfidf:AspectTfidf",
           "Logistic regression on words weighted by their distance from the aspect.", default=True),
     # It is the likeliest aspect model to ship, so it gets the most time.
@@ -144,6 +154,9 @@ CATALOGUE = {entry.name: entry for entry in (
 FLOOR = Spec("majority")
 FROM_NAMES = Spec("few-shot")
 USUAL_MEMBERS: dict[Family, Spec] = {"tfidf": Spec("linear-svc"), "transformer": Spec("embedding")}
+USUAL_TEACHER = Spec("stack")
+# The first is as fast as TF-IDF, and the second twice as fast as the smallest encoder.
+STUDENTS = (Spec("static"), Spec("bert").having(layers=3))
 AUTOML_MEMBERS = tuple(map(Spec, ("linear-svc", "logistic", "naive-bayes", "nb-svm", "ridge", "boosting")))
 
 
@@ -159,6 +172,10 @@ def default_contenders(task: Task, *, for_few_labels: bool = False) -> list[Spec
         if (entry.default or (for_few_labels and entry.for_few_labels)) and task in entry.tasks
     )
     return [Spec(entry.name).having(**entry.default_settings) for entry in entries]
+
+
+def distilled_into(student: Spec) -> Spec:
+    return Spec("distilled").having(student=student)
 
 
 def ready_contenders(task: Task, labels: Sequence[str], language: str | None) -> list[Spec]:

@@ -12,7 +12,7 @@ from textverdict.evaluation.familiarity import Familiarity
 from textverdict.models.contract import ModelFiles, Problem
 from textverdict.runtime.centres import Centres
 from textverdict.runtime.combined import judge_among
-from textverdict.runtime.model import Model, folder_of, manifest_of, run
+from textverdict.runtime.model import COMBINED_SCORER, Model, folder_of, manifest_of, run
 from textverdict.runtime.scorers import LinearHead, Output
 
 _MOST_SET_ASIDE, _CHARACTERS_SET_ASIDE, _FEWEST_SET_ASIDE = 400, 60_000, 60
@@ -48,7 +48,7 @@ def measure_familiarity(
 ) -> Familiarity | None:
     if problem.train.task == "aspect":
         return None
-    if files.members:
+    if files.scorer == COMBINED_SCORER:
         members = [manifest_of(problem.trained[spec].model) for spec in files.members]
         return members[judge_among(members)].familiarity
     validation = problem.validation.items()[: None if files.encodings else _MOST_SCORED_AGAIN]

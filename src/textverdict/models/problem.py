@@ -54,6 +54,10 @@ class Problem:
         """The training labels have the shape (examples, labels)."""
         return label_matrix(self.train, self.labels)
 
+    @property
+    def wanted_probabilities(self) -> Floats:
+        return self.targets.astype(np.float32) if self.soft_targets is None else self.soft_targets
+
     @cached_property
     def validation_gold(self) -> Answers:
         """These answers hold the validation labels, and no predictions yet."""
@@ -75,6 +79,11 @@ class Problem:
         gold = self.validation_targets
         calibration = calibrate(logits, gold, multilabel=self.multilabel, metric="accuracy")
         return log_loss(calibration.probabilities(logits), gold, self.multilabel)
+
+    def loss_of(self, spec: Spec) -> float:
+        """Return the validation log loss of one of the run's other models."""
+        answers = self.trained[spec].validation_probabilities
+        return log_loss(answers, self.validation_targets, self.multilabel) if len(answers) else 0.0
 
     def example_weights(self, class_weights: bool | None) -> Floats:
         """Weigh by the square root of full balance, which lifts rare labels and keeps the common ones."""

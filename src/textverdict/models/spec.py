@@ -37,10 +37,11 @@ class Spec:
         return Spec(self.name, tuple(pair for pair in self.given if pair[0] != setting))
 
     def paths(self) -> Iterator[str]:
-        """Yield the values that may name a file or a folder, those of its members included."""
+        """Yield the values that may name a file or a folder, those of the SPECs within it included."""
         yield from (value for key, value in self.given if key in _PATH_SETTINGS and value)
-        for member in self.settings.get("members") or ():
-            yield from member.paths()
+        for _, value in self.given:
+            for inner in value if isinstance(value, tuple) else [value]:
+                yield from inner.paths() if isinstance(inner, Spec) else ()
 
     def __str__(self) -> str:
         return self.as_typed or join_spec(self.name, {key: spell(value) for key, value in self.given})

@@ -43,7 +43,7 @@ from textverdict.storage.output import claim, recover, remove
 MODEL_FOLDER = "model"  # This lies inside the output of compare.
 EXTRACTOR_FOLDER = "finder"
 SEEN_FILE = "training-hashes.safetensors"
-OPINION_SCORER = "span-opinions"
+OPINION_SCORER, COMBINED_SCORER = "span-opinions", "combined"
 # The keys are written into manifests, so they stay for good; the code behind them may move.
 SCORERS = {
     "constant": "runtime.scorers:ConstantScorer",
@@ -52,7 +52,7 @@ SCORERS = {
     "onnx": "runtime.scorers:OnnxScorer",
     "span": "runtime.span_scorer:SpanScorer",
     OPINION_SCORER: "runtime.opinion_scorer:OpinionScorer",
-    "combined": "runtime.combined:CombinedScorer",
+    COMBINED_SCORER: "runtime.combined:CombinedScorer",
     "aspect-network": "models.neural.aspects.scorer:AspectScorer",
 }
 QUICK_SCORERS = ("constant", "linear", "trees")

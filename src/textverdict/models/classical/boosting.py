@@ -10,9 +10,9 @@ from scipy.sparse import csr_array, csr_matrix
 
 from textverdict.arrays import Floats
 from textverdict.clock import now
-from textverdict.models.classical.features import choose_features, fit_features
 from textverdict.models.classical.linear import LinearSettings
 from textverdict.models.contract import Context, Learner, ModelFiles, Problem, TrainingRecord
+from textverdict.models.ngram_features import choose_features, fit_features
 from textverdict.models.settings import setting
 from textverdict.runtime.trees import import_lightgbm, safe_threads, trees_file
 

@@ -14,8 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 from textverdict.arrays import Flags, Floats
 from textverdict.clock import now
 from textverdict.errors import TooCostlyError
-from textverdict.models.classical.features import FeatureSettings, choose_features, fit_features
 from textverdict.models.contract import Context, Learner, ModelFiles, Problem, TrainingRecord
+from textverdict.models.ngram_features import FeatureSettings, choose_features, fit_features
 from textverdict.models.settings import setting
 from textverdict.runtime.scorers import LinearHead
 

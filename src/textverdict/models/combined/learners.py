@@ -19,7 +19,7 @@ from textverdict.models.contract import Context, Learner, ModelFiles, Problem, T
 from textverdict.models.settings import Settings, setting
 from textverdict.models.spec import Spec, spell
 from textverdict.runtime.combined import combine, member_folder
-from textverdict.runtime.model import copy_files, manifest_of
+from textverdict.runtime.model import COMBINED_SCORER, copy_files, manifest_of
 
 S = TypeVar("S", bound="StackSettings")
 # This prior pulls the weights towards equal, with the strength of this many validation examples.
@@ -47,7 +47,9 @@ class StackSettings(Settings):
                 f"weights={spell(self.weights)} must give one number for each of members=..., joined by +."
             )
         if any(entry_for(spec.name).has_members for spec in self.members or ()):
-            raise InputError("A stack or cascade cannot be a member of another. Name its members instead.")
+            raise InputError(
+                "A stack, cascade or distilled model cannot be a member. Name its parts instead."
+            )
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ class _Combiner(Learner[S]):
         )
         optional = {ending for member in members for ending in manifest_of(member.model).optional}
         return ModelFiles(
-            "combined",
+            COMBINED_SCORER,
             saved,
             settings,
             training,
@@ -143,13 +145,11 @@ class _Combiner(Learner[S]):
             if missing := [spec for spec in named if spec not in problem.trained]:
                 raise UnavailableError(f"its member {missing[0]} was not trained")
             return list(named)
-
-        def loss(spec: Spec) -> float:
-            answers = problem.trained[spec].validation_probabilities
-            return log_loss(answers, problem.validation_targets, problem.multilabel) if len(answers) else 0.0
-
         tfidf, transformers = (
-            sorted((spec for spec in problem.trained if entry_for(spec.name).family == family), key=loss)
+            sorted(
+                (spec for spec in problem.trained if entry_for(spec.name).family == family),
+                key=problem.loss_of,
+            )
             for family in USUAL_MEMBERS
         )
         if not tfidf or not transformers:

@@ -13,7 +13,8 @@ from textverdict.arrays import Floats
 from textverdict.errors import InputError
 from textverdict.evaluation.calibration import to_logits
 from textverdict.models.contract import Context, Encodings, ModelFiles, Problem
-from textverdict.models.default_encoders import has_long_texts
+from textverdict.models.default_encoders import frozen_encoder, has_long_texts
+from textverdict.models.dense_head import logistic_path
 from textverdict.models.familiarity import rows_of_each_label
 from textverdict.models.neural.encoder.defaults import (
     EncoderSize,
@@ -30,6 +31,7 @@ from textverdict.models.neural.encoder.network import (
     require_encoder,
 )
 from textverdict.models.neural.encoder.pooling import SentencePooling
+from textverdict.models.neural.export.frozen import FrozenEncoder
 from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
 from textverdict.models.neural.export.quantise import quantise
 from textverdict.models.neural.export.saving import (
@@ -58,6 +60,7 @@ from textverdict.runtime.tokens import EncoderTokenizer, Tokens
 
 _SMALL_DATA, _MANY_LABELS = 2000, 20
 _MOST_EPOCHS = 8
+_PROBED_PER_LABEL, _PROBE_C = 150, 3.0
 _SEEN_PER_SAMPLED, _FEWEST_SAMPLED, _MOST_SAMPLED = 20, 64, 2000
 
 
@@ -69,6 +72,10 @@ class BertSettings(ExportSettings, EncoderRecipe):
     )
     prompt: bool = setting(True, "put the encoder's own prompt, if it has one, before each text")
     dropout: float = setting(0.1, "before the head", low=0, high=0.95, search=[0.0, 0.1, 0.3])
+    layers: int | None = setting(None, "keep only so many of the encoder's lowest layers", low=1)
+    probe: bool | None = setting(
+        None, "fit the head to the frozen encoder first; auto does for many labels and a sentence encoder"
+    )
     rows: int | None = setting(None, "how many training rows to draw from; a budget sets it", low=1)
     start_from: str | None = setting(
         None, "a saved bert model of the same encoder to go on from; --from sets it"
@@ -93,22 +100,29 @@ class Bert(NeuralLearner[BertSettings]):
         settings, examples = self.settings, problem.train.examples
         # Long texts keep the cores busy even in a small batch, which gives more steps in the same time.
         batch_size = settings.batch_size or (16 if examples < _SMALL_DATA or has_long_texts(problem) else 32)
-        usual = 5 if len(problem.labels) > _MANY_LABELS and not problem.multilabel else 3
+        has_many_labels = len(problem.labels) > _MANY_LABELS and not problem.multilabel
+        usual = 5 if has_many_labels else 3
         epochs = settings.epochs or min(
             max(usual, math.ceil(STEPS_TO_SETTLE * batch_size / examples)), _MOST_EPOCHS
         )
         # Where data is plentiful, a larger encoder for fewer passes scores better.
         enough = epochs if settings.epochs or examples < 10 * _SMALL_DATA else 1.5
-        encoder = settings.encoder or encoder_to_fine_tune(problem, context, enough, settings.max_pieces)
+        encoder = settings.encoder or (
+            frozen_encoder(problem)
+            if settings.layers
+            else encoder_to_fine_tune(problem, context, enough, settings.max_pieces)
+        )
         files = require_encoder(encoder)
         depth, width = depth_and_width(files)
         pooling = settings.pooling or _usual_pooling(files, width)
         # Given steps are a replay, which must draw from the same rows whatever the budget.
         if not settings.rows and not settings.steps:
-            size = EncoderSize(files.id, depth, width)
+            size = EncoderSize(files.id, min(depth, settings.layers or depth), width)
             settings = replace(
                 settings, rows=rows_worth_tokenising(problem, context, size, settings.max_pieces)
             )
+        if settings.probe is None and has_many_labels and files.made_for_sentences and pooling != "first":
+            settings = replace(settings, probe=not settings.layers)
         return replace(settings, encoder=files.name, epochs=epochs, batch_size=batch_size, pooling=pooling)
 
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
@@ -118,6 +132,7 @@ class Bert(NeuralLearner[BertSettings]):
             encoder, tokenizer = load_for_texts(
                 files, self.settings.pooling or "first", prompt=self.settings.prompt
             )
+            encoder.shorten(self.settings.layers or encoder.depth)
             require_exportable(encoder, files.id)
             settings = replace(
                 self.settings, encoder_rate=self.settings.encoder_rate or usual_encoder_rate(encoder.width)
@@ -134,6 +149,8 @@ class Bert(NeuralLearner[BertSettings]):
             network = self._network(encoder, problem)
             if settings.start_from:
                 _take_weights(network, settings.start_from, problem.labels)
+            elif settings.probe:
+                _probe(network, train, settings, problem, context)
             network.to(machine.device)
 
             size = EncoderSize(files.id, encoder.depth, encoder.width)
@@ -220,6 +237,29 @@ class Bert(NeuralLearner[BertSettings]):
             saved = None
             write_graph(graph, path)
         return check, logits, saved or Embedder.from_onnx(path, tokenizer, context.hardware.threads)
+
+
+def _probe(
+    network: TextNetwork, train: Sequence[Tokens], settings: BertSettings, problem: Problem, context: Context
+) -> None:
+    """Start the head as `embedding` would fit it, from the vectors that it has left, if it has run.
+
+    A random head for many labels takes hundreds of steps to learn, and bends the encoder meanwhile.
+    """
+    files = fetch_encoder(settings.encoder or "")
+    is_own = network.pooling == _usual_pooling(files, network.encoder.width) != "first"
+    frozen = FrozenEncoder.shared(files.name, context, "own" if is_own else network.pooling, settings.prompt)
+    rows = slice(_PROBED_PER_LABEL * len(problem.labels))
+    vectors = frozen.embedder(int8=Machine.of(context.hardware).device.type == "cpu").vectors(train[rows])
+    targets, weights = (
+        problem.targets[: len(vectors)],
+        problem.example_weights(settings.class_weights)[: len(vectors)],
+    )
+    *_, head = logistic_path(vectors, targets, weights, [_PROBE_C], multilabel=problem.multilabel)
+    network.head.weight.data, network.head.bias.data = (
+        torch.tensor(head.weights.T.copy()),
+        torch.tensor(head.bias),
+    )
 
 
 def _take_weights(network: TextNetwork, name: str, labels: Sequence[str]) -> None:

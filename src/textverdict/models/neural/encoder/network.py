@@ -124,15 +124,30 @@ class Encoder(nn.Module):
             raise InputError(f"freeze={blocks} is more than the encoder's {self.depth} layers.")
         if not blocks:
             return
-        stacks = [m for m in self.model.modules() if isinstance(m, nn.ModuleList) and len(m) == self.depth]
-        if not stacks:
-            raise InputError(
-                f"freeze={blocks} needs layers with weights of their own, and the layers of "
-                f"{self.model.config.model_type} encoders share theirs. Leave freeze out."
-            )
+        stack = self._stack(f"freeze={blocks}")
         embeddings = getattr(self.model, "embeddings", self.model.get_input_embeddings())
-        for module in (embeddings, *stacks[0][:blocks]):
+        for module in (embeddings, *stack[:blocks]):
             module.requires_grad_(False)
+
+    def shorten(self, blocks: int) -> None:
+        """Keep only the lowest `blocks` blocks, if the encoder has more."""
+        if blocks >= self.depth:
+            return
+        del self._stack(f"layers={blocks}")[blocks:]
+        config = self.model.config
+        self.depth = config.num_hidden_layers = blocks
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[:blocks]
+        self._packed = self._packed and PackedPass(self.model)
+
+    def _stack(self, setting: str) -> nn.ModuleList:
+        for module in self.model.modules():
+            if isinstance(module, nn.ModuleList) and len(module) == self.depth:
+                return module
+        raise InputError(
+            f"{setting} needs layers with weights of their own, and the layers of "
+            f"{self.model.config.model_type} encoders share theirs. Leave {setting.partition('=')[0]} out."
+        )
 
     @contextmanager
     def training_only(self, ids: Iterable[int]) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""An exported encoder is an ONNX graph that turns tokens into a vector for each text, or into token states."""
+"""An exported encoder is an ONNX graph that turns tokens into texts' vectors, or into token states."""
 
 import warnings
 from pathlib import Path

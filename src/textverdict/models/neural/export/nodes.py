@@ -15,7 +15,9 @@ class Nodes:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self._prefix = prefix
-        self._names = {weights: name for name, weights in module.named_parameters()} if module else {}
+        self._names: dict[torch.Tensor, str] = (
+            {weights: name for name, weights in module.named_parameters()} if module else {}
+        )
 
     def add(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
         """Append an operator and return its output's name. An input that is no name becomes a constant."""

@@ -45,8 +45,7 @@ class TrainingStep(Generic[E]):
         self.optimiser = make_optimiser(network, encoder, recipe)
         self._peak_rates = [group["lr"] for group in self.optimiser.param_groups]
         self._multilabel = problem.multilabel
-        targets = problem.targets if problem.soft_targets is None else problem.soft_targets
-        self._targets = torch.tensor(targets, dtype=torch.float32, device=machine.device)
+        self._targets = torch.tensor(problem.wanted_probabilities, dtype=torch.float32, device=machine.device)
         self._weights = torch.tensor(
             problem.example_weights(recipe.class_weights), dtype=torch.float32, device=machine.device
         )

@@ -83,6 +83,10 @@ def choose_features(settings: S, problem: Problem, *, longest_on_long_texts: int
     )
 
 
+def most_features(problem: Problem) -> int:
+    return min(_MOST_FEATURES, _MOST_WEIGHTS // len(problem.labels))
+
+
 def fit_features(settings: FeatureSettings, problem: Problem, context: Context) -> FittedFeatures:
     key = (tuple(settings.kinds()), settings.idf, settings.min_texts, settings.clean)
     kept: tuple[Dataset, object, FittedFeatures] | None = context.shared.pop("features", None)
@@ -133,7 +137,7 @@ def _fit_vocabulary(
     offsets = np.flatnonzero(np.concatenate([[True], every[1:] != every[:-1], [True]]))[: len(every) + 1]
     document_counts = np.diff(offsets)
     kept = np.flatnonzero(document_counts >= min(settings.min_texts or 1, document_counts.max(initial=0)))
-    most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(problem.labels)) // len(settings.kinds())
+    most = most_features(problem) // len(settings.kinds())
     if len(kept) > most:
         kept = np.sort(kept[np.argsort(-document_counts[kept], kind="stable")[:most]])
     idf = np.ones(len(kept))

@@ -1,0 +1,1 @@
+"""A fast student learns from a slow teacher."""
