@@ -30,6 +30,7 @@ from textverdict.models.neural.encoder.network import (
     load_for_texts,
     require_encoder,
 )
+from textverdict.models.neural.encoder.packed import can_pack
 from textverdict.models.neural.encoder.pooling import SentencePooling
 from textverdict.models.neural.export.frozen import FrozenEncoder
 from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
@@ -87,6 +88,8 @@ class TextNetwork(nn.Module):
         super().__init__()
         self.encoder, self.pooling = encoder, pooling
         self.dropout, self.head = Dropout(dropout), nn.Linear(encoder.vector_width, labels)
+        # Only the packed pass draws no number from torch's generator, which all threads share.
+        self.is_thread_safe = can_pack(encoder.model.config)
 
     def forward(self, texts: Sequence[Tokens]) -> Tensor:
         logits: Tensor = self.head(self.dropout(self.encoder.pool(texts, self.pooling)))

@@ -3,17 +3,20 @@
 import gc
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from time import perf_counter
+from typing import Any, TypeVar
 
 import torch
 
 from textverdict.errors import InputError, is_out_of_memory
 from textverdict.runtime.hardware import Hardware, available_memory
 
+T = TypeVar("T")
 _warn_once = cache(logging.getLogger(__name__).warning)
 
 
@@ -58,6 +61,17 @@ class Machine:
         finally:
             torch.set_num_threads(threads)
 
+    @property
+    def has_two_halves(self) -> bool:
+        return self.device.type == "cpu" and self.threads % 2 == 0
+
+    def side_by_side(self, work: Callable[..., T], *arguments: Sequence[Any]) -> list[T]:
+        """Make two calls at once, each on half of the threads."""
+        try:
+            return list(_halves(self.threads // 2).map(work, *arguments))
+        finally:
+            torch.set_num_threads(self.threads)
+
     @cache  # noqa: B019 (a process meets only a few machines)
     def product_rate(self) -> float:
         """Measure the floating-point operations per second in a matrix product like those of training."""
@@ -69,6 +83,16 @@ class Machine:
                 (left @ right)[0, 0].item()
                 seconds.append(perf_counter() - started)
         return 2 * left.numel() * right.shape[1] / sorted(seconds)[1]
+
+
+@cache
+def _halves(threads: int) -> ThreadPoolExecutor:
+    def start() -> None:
+        # A thread takes the process's count at its first use of torch, and keeps its own after that.
+        torch.get_num_threads()
+        torch.set_num_threads(threads)
+
+    return ThreadPoolExecutor(2, initializer=start)
 
 
 def gpus_for(hardware: Hardware) -> list[str]:

@@ -1,10 +1,29 @@
 """This dropout draws its masks faster than torch does on a CPU."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+_OWN_BITS: ContextVar[np.random.SFC64 | None] = ContextVar("bits", default=None)
+
+
+def draw_seed() -> int:
+    return int(torch.randint(2**62, ()))
+
+
+@contextmanager
+def masks_from(seed: int) -> Iterator[None]:
+    """Give this thread's masks a generator of their own, so that the order of threads decides nothing."""
+    token = _OWN_BITS.set(np.random.SFC64(seed))
+    try:
+        yield
+    finally:
+        _OWN_BITS.reset(token)
 
 
 def dropout_mask(shape: tuple[int, ...], rate: float, like: Tensor) -> Tensor:
@@ -16,7 +35,7 @@ def dropout_mask(shape: tuple[int, ...], rate: float, like: Tensor) -> Tensor:
     if like.device.type != "cpu":
         return nn.functional.dropout(like.new_ones(shape), rate)
     size = math.prod(shape)
-    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw((size + 3) // 4)
+    bits = (_OWN_BITS.get() or np.random.SFC64(draw_seed())).random_raw((size + 3) // 4)
     kept = bits.view(np.uint16)[:size] >= round(rate * 2**16)
     return torch.from_numpy(kept.view(np.uint8)).view(shape).to(like.dtype).mul_(1 / (1 - rate))
 

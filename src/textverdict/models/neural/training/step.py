@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from textverdict.arrays import Floats
 from textverdict.models.contract import Problem
+from textverdict.models.neural.encoder.dropout import draw_seed, masks_from
 from textverdict.models.neural.encoder.network import Encoder
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.training.recipe import Recipe, make_optimiser
@@ -49,6 +50,7 @@ class TrainingStep(Generic[E]):
         self._weights = torch.tensor(
             problem.example_weights(recipe.class_weights), dtype=torch.float32, device=machine.device
         )
+        self._takes_halves = machine.has_two_halves and getattr(network, "is_thread_safe", False)
         self._tokens = _GPU_TOKENS if machine.device.type == "cuda" else CPU_TOKENS
         if encoder:
             self._tokens = min(
@@ -58,12 +60,8 @@ class TrainingStep(Generic[E]):
     def __call__(self, batch: Sequence[int], rate_factor: float) -> float:
         """Train on one batch, in parts if it would not fit in memory, and return its mean loss."""
         self._network.train()
-        total = torch.zeros((), device=self._machine.device)
-        for part in parts_by_length(self._examples, batch, self._tokens):
-            with self._machine.autocast():
-                loss = self._loss(part) / len(batch)
-            loss.backward()  # type: ignore[no-untyped-call]
-            total += loss.detach()
+        in_halves = self._takes_halves and len(batch) > 1
+        total = self._backward_in_halves(batch) if in_halves else self._backward(batch)
         if self._recipe.clip:
             nn.utils.clip_grad_norm_(self._network.parameters(), self._recipe.clip)
         for group, peak in zip(self.optimiser.param_groups, self._peak_rates, strict=True):
@@ -71,6 +69,36 @@ class TrainingStep(Generic[E]):
         self.optimiser.step()
         self.optimiser.zero_grad()
         return float(total)
+
+    def _backward(self, batch: Sequence[int]) -> Tensor:
+        total = torch.zeros((), device=self._machine.device)
+        for part in parts_by_length(self._examples, batch, self._tokens):
+            with self._machine.autocast():
+                loss = self._loss(part) / len(batch)
+            loss.backward()  # type: ignore[no-untyped-call]
+            total += loss.detach()
+        return total
+
+    def _backward_in_halves(self, batch: Sequence[int]) -> Tensor:
+        """Give each half of the cores half of the tokens, so that the many small operations overlap too."""
+        trained = [weights for weights in self._network.parameters() if weights.requires_grad]
+
+        def work(half: list[int], seed: int) -> tuple[Tensor, list[Tensor | None]]:
+            sums: list[Tensor | None] = [None] * len(trained)
+            total = torch.zeros(())
+            with masks_from(seed):
+                for part in parts_by_length(self._examples, half, self._tokens // 2):
+                    with self._machine.autocast():
+                        loss = self._loss(part) / len(batch)
+                    sums = list(map(_sum, sums, torch.autograd.grad(loss, trained, allow_unused=True)))
+                    total += loss.detach()
+            return total, sums
+
+        halves, seeds = _halves(self._examples, batch), (draw_seed(), draw_seed())
+        (first_loss, first), (second_loss, second) = self._machine.side_by_side(work, halves, seeds)
+        for weights, gradient in zip(trained, map(_sum, first, second), strict=True):
+            weights.grad = gradient
+        return first_loss + second_loss
 
     def _loss(self, part: list[int]) -> Tensor:
         examples = [self._examples[index] for index in part]
@@ -83,6 +111,20 @@ class TrainingStep(Generic[E]):
             smoothing = getattr(self._recipe, "label_smoothing", 0.0)
             losses = functional.cross_entropy(logits, targets, reduction="none", label_smoothing=smoothing)
         return (losses * self._weights[part]).sum()
+
+
+def _sum(first: Tensor | None, second: Tensor | None) -> Tensor | None:
+    return second if first is None else first if second is None else first.add_(second)
+
+
+def _halves(examples: Sequence[Sized], batch: Sequence[int]) -> list[list[int]]:
+    """Deal the examples out, longest first, each to the half that has fewer tokens."""
+    halves: list[list[int]] = [[], []]
+    lead = 0
+    for index in sorted(batch, key=lambda index: -len(examples[index])):
+        halves[lead > 0].append(index)
+        lead += len(examples[index]) * (-1 if lead > 0 else 1)
+    return halves
 
 
 def encoder_of(network: nn.Module) -> Encoder | None:
