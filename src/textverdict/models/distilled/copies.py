@@ -29,5 +29,6 @@ def altered_copies(texts: Sequence[str], seed: int) -> Iterator[str]:
 
 
 def _words(text: str) -> list[str]:
-    """Each word keeps the blanks before it."""
+    """Each word keeps the blanks before it. The first gets one too, unless the script has none."""
+    text = f" {text}" if " " in text else text
     return [text[start:end] for start, end in pairwise([0, *(end for _, end in word_spans(text))])] or [text]
