@@ -114,6 +114,8 @@ class EncoderTokenizer:
     def _encode(self, texts: Sequence[str]) -> list[list[int]]:
         # The tokenizer refuses lone surrogates, which JSON can carry.
         valid = [text if text.isascii() else text.encode("utf-8", "replace").decode() for text in texts]
+        if len(valid) == 1:  # Waking the tokenizer's threads would take longer than the text does.
+            return [self.backend.encode(valid[0], add_special_tokens=False).ids]
         return [
             encoding.ids
             for start in range(0, len(valid), 512)

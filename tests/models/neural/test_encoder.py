@@ -64,12 +64,12 @@ def gradients(encoder, states):
     }
 
 
-@pytest.fixture(params=["text by text", "all at once"])
+@pytest.fixture(params=["in groups", "all at once"])
 def attention(request, monkeypatch):
     """The second is what a GPU runs."""
     if request.param == "all at once":
         monkeypatch.setattr(
-            encoder_module, "PerTextAttention", lambda lengths: FusedAttention(lengths, torch.device("cpu"))
+            encoder_module, "GroupedAttention", lambda lengths, *_: FusedAttention(lengths, torch.device("cpu"))
         )
 
 

@@ -6,9 +6,10 @@ longest).
 """
 
 from collections.abc import Sequence
-from itertools import groupby
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -22,35 +23,80 @@ class Attention(Protocol):
     ) -> tuple[Tensor, Tensor | None]: ...
 
 
-class PerTextAttention:
-    """On a CPU padding costs more than calls do, so only adjacent texts of one length share a call."""
+class GroupedAttention:
+    """On a CPU both padding and calls cost, so texts of about one length share a call."""
 
-    def __init__(self, lengths: Sequence[int]) -> None:
-        self._runs = [(len(list(run)), length) for length, run in groupby(lengths)]
-        self._longest = max(lengths)
+    def __init__(self, lengths: Sequence[int], heads: int, step: int) -> None:
+        """Each text is padded to a multiple of `step`. A row below is one head of one token."""
+        sizes = np.array(lengths)
+        starts, padded = sizes.cumsum() - sizes, -(-sizes // step) * step
+        self._heads, self._shape = heads, (len(sizes), sizes.max(), sizes.max())
+        self._groups: list[_Group] = []
+        sources, is_real = [], []
+        for length in np.unique(padded):
+            texts, offsets = np.flatnonzero(padded == length), np.arange(length)
+            real = (offsets < sizes[texts, None])[:, None].repeat(heads, axis=1)  # (texts, heads, length)
+            sources.append((starts[texts, None, None] + offsets * real) * heads + np.arange(heads)[:, None])
+            is_real.append(real)
+            self._groups.append(_Group(torch.tensor(texts), torch.tensor(real.reshape(-1, 1, length))))
+        every, real = np.concatenate(sources, axis=None), np.concatenate(is_real, axis=None)
+        places = np.empty(sizes.sum() * heads, dtype=np.int64)
+        places[every[real]] = np.flatnonzero(real)
+        self._sources, self._places = torch.tensor(every), torch.tensor(places)
 
     def __call__(
         self, query: Tensor, key: Tensor, value: Tensor, rate: float, with_weights: bool
     ) -> tuple[Tensor, Tensor | None]:
-        heads, width = query.shape[1:]
-        sizes = [count * length for count, length in self._runs]
-        squares = [count * heads * length * length for count, length in self._runs]
+        width, rows = query.shape[2], [group.real.numel() for group in self._groups]
+        squares = [group.real.numel() * group.real.shape[2] for group in self._groups]
         masks = torch.split(dropout_mask((sum(squares),), rate, query), squares) if rate else None
-        parts = zip(*(torch.split(x, sizes) for x in (query * width**-0.5, key, value)), strict=True)
-        results, means = [], []
-        for index, ((count, length), part) in enumerate(zip(self._runs, parts, strict=True)):
-            q, k, v = (x.view(count, length, heads, width).transpose(1, 2).flatten(0, 1) for x in part)
-            weights = torch.bmm(q, k.transpose(1, 2)).softmax(-1)  # (texts x heads, length, length)
+        padded = (
+            _Padded.apply(x.reshape(-1, width), self._sources, self._places).split(rows)  # type: ignore[no-untyped-call]
+            for x in (query, key, value)
+        )
+        results, means = [], torch.zeros(self._shape) if with_weights else None
+        for index, (group, *part) in enumerate(zip(self._groups, *padded, strict=True)):
+            q, k, v = (x.view(len(group.real), -1, width) for x in part)
+            hidden = torch.where(group.real, 0.0, -torch.inf).to(q.dtype)
+            weights = torch.baddbmm(hidden, q, k.transpose(1, 2), alpha=width**-0.5).softmax(-1)
             if masks:
-                weights = weights * masks[index].view_as(weights)
-            results.append(
-                torch.bmm(weights, v).view(count, heads, length, width).transpose(1, 2).flatten(0, 1)
-            )
-            if with_weights:
-                spare = self._longest - length
-                mean = weights.detach().view(count, heads, length, length).float().mean(1)
-                means.append(functional.pad(mean, (0, spare, 0, spare)))
-        return torch.cat(results), torch.cat(means) if with_weights else None
+                weights = weights * masks[index].view_as(weights)  # (texts x heads, length, length)
+            results.append(torch.bmm(weights, v).view(-1, width))
+            if means is not None:
+                mean = (weights.detach() * group.real.mT).unflatten(0, (-1, self._heads)).float().mean(1)
+                kept = min(mean.shape[1], means.shape[1])
+                means[group.texts, :kept, :kept] = mean[:, :kept, :kept]
+        return _Unpadded.apply(torch.cat(results), self._places).view_as(query), means  # type: ignore[no-untyped-call]
+
+
+@dataclass(frozen=True)
+class _Group:
+    texts: Tensor
+    real: Tensor  # (texts x heads, 1, length)
+
+
+class _Padded(torch.autograd.Function):
+    """Padding gets no gradient, so the way back is another look-up, and not torch's slower sum by index."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, sources: Tensor, places: Tensor) -> Tensor:
+        context.places = places
+        return rows.index_select(0, sources)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return gradient.index_select(0, context.places), None, None
+
+
+class _Unpadded(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, places: Tensor) -> Tensor:
+        context.places, context.shape = places, rows.shape
+        return rows.index_select(0, places)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return gradient.new_zeros(context.shape).index_copy_(0, context.places, gradient), None
 
 
 class FusedAttention:

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from textverdict.errors import InputError, UnavailableError
-from textverdict.models.neural.encoder.attention import Attention, FusedAttention, PerTextAttention
+from textverdict.models.neural.encoder.attention import Attention, FusedAttention, GroupedAttention
 from textverdict.models.neural.encoder.packed import PackedPass, UsedRows, can_pack, first_position
 from textverdict.models.neural.encoder.pooling import SentencePooling, own_prompt
 from textverdict.runtime.hub import SENTENCEPIECE_FILES, EncoderFiles, fetch_encoder
@@ -24,6 +24,8 @@ Pooling = Literal["mean", "first", "own"]
 FOLDER = "encoder"
 # oneDNN compiles a bfloat16 kernel for each new shape, so batches are filled up to a few sizes.
 _BFLOAT16_STEP = 64
+# Attention pads texts to a multiple of this. Its arithmetic is cheaper in bfloat16, and its calls dearer.
+_PADDED_TO, _PADDED_TO_IN_BFLOAT16 = 4, 16
 
 
 @dataclass(frozen=True)
@@ -181,11 +183,15 @@ class Encoder(nn.Module):
             return Encoded(last[starts] if first_only else last, states, weights, starts, lengths)
 
         real = sum(lengths)
-        if device.type == "cpu" and torch.is_autocast_enabled("cpu") and real % _BFLOAT16_STEP:
+        in_bfloat16 = device.type == "cpu" and torch.is_autocast_enabled("cpu")
+        if in_bfloat16 and real % _BFLOAT16_STEP:
             texts = [*texts, Tokens([0] * min(-real % _BFLOAT16_STEP, self.reach))]
         all_lengths = [len(text) for text in texts]
+        step = _PADDED_TO_IN_BFLOAT16 if in_bfloat16 else _PADDED_TO
         attention: Attention = (
-            PerTextAttention(all_lengths) if device.type == "cpu" else FusedAttention(all_lengths, device)
+            GroupedAttention(all_lengths, self._packed.heads, step)
+            if device.type == "cpu"
+            else FusedAttention(all_lengths, device)
         )
         columns = ((text.ids for text in texts), map(range, all_lengths), map(self._segments, texts))
         hidden = self._packed.embed(

@@ -84,8 +84,8 @@ class PackedPass:
     def __init__(self, model: Any) -> None:
         config = model.config
         self._model = model
-        self._heads: int = config.num_attention_heads
-        self._head_width: int = config.hidden_size // self._heads
+        self.heads: int = config.num_attention_heads
+        self._head_width: int = config.hidden_size // self.heads
         self.blocks = blocks_of(model)
         if config.model_type == "distilbert":
             self._rate, self._attended_rate = config.dropout, 0.0
@@ -115,13 +115,13 @@ class PackedPass:
     ) -> tuple[Tensor, Tensor | None]:
         """Run one block. With `only`, the layers after attention, three quarters of it, run on those rows."""
         query, key, value = (
-            layer(states).view(-1, self._heads, self._head_width)
+            layer(states).view(-1, self.heads, self._head_width)
             for layer in (block.query, block.key, block.value)
         )
         attended, weights = attention(
             query, key, value, self._attention_rate * self._model.training, with_weights
         )
-        attended = attended.reshape(-1, self._heads * self._head_width)
+        attended = attended.reshape(-1, self.heads * self._head_width)
         if only is not None:
             attended, states = attended[only], states[only]
         states = block.attended_norm(self._add(states, block.attended(attended), self._attended_rate))

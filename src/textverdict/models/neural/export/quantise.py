@@ -147,7 +147,7 @@ def _add_products(
         rounded = np.rint(weights / steps)
         shift = (channels.means / factors) @ (weights - rounded * steps)
         counts = int8.add(
-            "MatMulInteger", levels, rounded.astype(np.int8), zero, np.zeros(len(steps), np.int8)
+            "MatMulInteger", levels, rounded.astype(np.int8), zero, np.int8(0)
         )
         scaled = int8.add("Mul", int8.add("Cast", counts, to=TensorProto.FLOAT), int8.add("Mul", one, steps))
         int8.add("Add", scaled, shift + product.bias, output=product.output)
