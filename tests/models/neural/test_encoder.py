@@ -69,7 +69,9 @@ def attention(request, monkeypatch):
     """The second is what a GPU runs."""
     if request.param == "all at once":
         monkeypatch.setattr(
-            encoder_module, "GroupedAttention", lambda lengths, *_: FusedAttention(lengths, torch.device("cpu"))
+            encoder_module,
+            "GroupedAttention",
+            lambda lengths, *_: FusedAttention(lengths, torch.device("cpu")),
         )
 
 

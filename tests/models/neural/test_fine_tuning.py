@@ -34,14 +34,14 @@ def test_a_probed_head_knows_the_labels_before_the_first_step(tiny_encoder):
     assert plain < 0.5 < 0.7 < probed
 
 
-def gradients(encoder_folder, threads, *, dropout):
+def gradients(encoder_folder, threads, *, dropout, bfloat16=False):
     torch.manual_seed(0)
     encoder, tokenizer = load_for_texts(fetch_encoder(str(encoder_folder)), "mean", prompt=False)
     network = TextNetwork(encoder, "mean", len(DATA.labels))
     if not dropout:
         network.eval().train = lambda: None
     problem = Problem(DATA, DATA, DATA.labels, "accuracy", detect_language(DATA.texts))
-    machine, found = Machine(torch.device("cpu"), False, threads), {}
+    machine, found = Machine(torch.device("cpu"), bfloat16, threads), {}
     with machine.working():
         step = TrainingStep(network, tokenizer.texts(DATA.texts, 64), BertSettings(), problem, machine)
         step.optimiser.register_step_pre_hook(
@@ -51,13 +51,18 @@ def gradients(encoder_folder, threads, *, dropout):
         )
         loss = step(range(0, len(DATA), 5), 1.0)
         assert torch.get_num_threads() == threads
+    assert {weights.dtype for weights in network.parameters()} == {torch.float32}
     return loss, found
 
 
-def test_two_halves_of_a_batch_give_the_gradient_of_the_whole(tiny_encoder):
-    whole, halves = (gradients(tiny_encoder, threads, dropout=False) for threads in (1, 2))
-    assert halves[0] == pytest.approx(whole[0])
-    torch.testing.assert_close(halves[1], whole[1])
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 0.01)])
+def test_two_halves_of_a_batch_give_the_gradient_of_the_whole(tiny_encoder, bfloat16, tolerance):
+    whole, halves = (
+        gradients(tiny_encoder, 1, dropout=False),
+        gradients(tiny_encoder, 2, dropout=False, bfloat16=bfloat16),
+    )
+    assert halves[0] == pytest.approx(whole[0], abs=tolerance)
+    torch.testing.assert_close(halves[1], whole[1], atol=tolerance, rtol=0)
 
 
 def test_the_order_in_which_the_halves_run_decides_nothing(tiny_encoder, monkeypatch):

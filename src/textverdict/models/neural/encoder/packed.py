@@ -114,8 +114,11 @@ class PackedPass:
         only: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         """Run one block. With `only`, the layers after attention, three quarters of it, run on those rows."""
+        # Autocast would convert the states again for each of the three layers.
+        kind = states.device.type
+        shared = states.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else states
         query, key, value = (
-            layer(states).view(-1, self.heads, self._head_width)
+            layer(shared).view(-1, self.heads, self._head_width)
             for layer in (block.query, block.key, block.value)
         )
         attended, weights = attention(

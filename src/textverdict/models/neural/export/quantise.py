@@ -146,9 +146,7 @@ def _add_products(
         steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / np.float32(_WEIGHT_LEVELS)
         rounded = np.rint(weights / steps)
         shift = (channels.means / factors) @ (weights - rounded * steps)
-        counts = int8.add(
-            "MatMulInteger", levels, rounded.astype(np.int8), zero, np.int8(0)
-        )
+        counts = int8.add("MatMulInteger", levels, rounded.astype(np.int8), zero, np.int8(0))
         scaled = int8.add("Mul", int8.add("Cast", counts, to=TensorProto.FLOAT), int8.add("Mul", one, steps))
         int8.add("Add", scaled, shift + product.bias, output=product.output)
 

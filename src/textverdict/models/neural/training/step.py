@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence, Sized
+from contextlib import contextmanager, nullcontext
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -95,9 +96,10 @@ class TrainingStep(Generic[E]):
             return total, sums
 
         halves, seeds = _halves(self._examples, batch), (draw_seed(), draw_seed())
-        (first_loss, first), (second_loss, second) = self._machine.side_by_side(work, halves, seeds)
+        with _linear_layers_in_bfloat16(self._network) if self._machine.bfloat16 else nullcontext():
+            (first_loss, first), (second_loss, second) = self._machine.side_by_side(work, halves, seeds)
         for weights, gradient in zip(trained, map(_sum, first, second), strict=True):
-            weights.grad = gradient
+            weights.grad = None if gradient is None else gradient.float()
         return first_loss + second_loss
 
     def _loss(self, part: list[int]) -> Tensor:
@@ -111,6 +113,19 @@ class TrainingStep(Generic[E]):
             smoothing = getattr(self._recipe, "label_smoothing", 0.0)
             losses = functional.cross_entropy(logits, targets, reduction="none", label_smoothing=smoothing)
         return (losses * self._weights[part]).sum()
+
+
+@contextmanager
+def _linear_layers_in_bfloat16(network: nn.Module) -> Iterator[None]:
+    """Convert the weights once, where autocast would convert them, and their gradients, for every part."""
+    exact = {layer.weight: layer.weight.data for layer in network.modules() if isinstance(layer, nn.Linear)}
+    try:
+        for weights in exact:
+            weights.data = weights.data.bfloat16()
+        yield
+    finally:
+        for weights, data in exact.items():
+            weights.data = data
 
 
 def _sum(first: Tensor | None, second: Tensor | None) -> Tensor | None:
