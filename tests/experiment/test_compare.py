@@ -12,6 +12,7 @@ import textverdict as tv
 from textverdict import clock
 from textverdict.data import demo
 from textverdict.experiment import design, executors, trial
+from textverdict.models import catalogue
 from textverdict.models.classical.learners import Logistic, NaiveBayes
 from textverdict.runtime.model import manifest_of, was_trained_on
 
@@ -275,3 +276,20 @@ def test_tuning_keeps_given_settings_and_never_loses_to_the_defaults():
     assert "words=1," in tuned.replay
     assert "alpha=30.0" in tuned.replay
     assert "tune" not in tuned.replay
+
+
+@pytest.mark.parametrize(
+    ("validated", "mistakes", "status"), [(576, 0, "skipped"), (576, 9, "done"), (96, 0, "done")]
+)
+def test_fine_tuning_is_left_out_where_tfidf_cannot_be_beaten(
+    tiny_encoder, monkeypatch, validated, mistakes, status
+):
+    for name, entry in catalogue.CATALOGUE.items():
+        settings = {"encoder": str(tiny_encoder), "steps": 1, "int8": False} if name == "bert" else {}
+        changed = replace(entry, default=name in ("logistic", "bert"), default_settings=settings)
+        monkeypatch.setitem(catalogue.CATALOGUE, name, changed)
+    data = toy.dataset("text", toy.FRAMES)
+    rows = data.take([row % len(data) for row in range(validated)])
+    targets = [*toy.with_other_labels(rows).targets[:mistakes], *rows.targets[mistakes:]]
+    comparison = compare(data, (), validation=replace(rows, targets=targets), test=data)
+    assert by_name(comparison)["bert"].status == status

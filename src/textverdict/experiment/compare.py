@@ -12,9 +12,10 @@ from textverdict.errors import InputError
 from textverdict.experiment import diagnostics
 from textverdict.experiment.baseline import find_baseline, save_answers, with_baseline
 from textverdict.experiment.budget import Budget
-from textverdict.experiment.design import FEW_OF_EACH, Experiment
+from textverdict.experiment.design import Experiment
 from textverdict.experiment.disputes import FOLDS, Dispute, dispute_columns, find_disputes, write_disputes
 from textverdict.experiment.executors import Executor
+from textverdict.experiment.hopeless import hopeless_fine_tuning
 from textverdict.experiment.reading import read_run_data
 from textverdict.experiment.replay import replay_command
 from textverdict.experiment.results import Comparison
@@ -24,7 +25,7 @@ from textverdict.experiment.saving import save_models
 from textverdict.experiment.schedule import Schedule
 from textverdict.experiment.scoring import Scoring
 from textverdict.experiment.students import promising_students
-from textverdict.models.catalogue import FLOOR, default_contenders, entry_for, parse_spec, ready_contenders
+from textverdict.models.catalogue import FLOOR, default_contenders, parse_spec, ready_contenders
 from textverdict.models.spec import Spec
 from textverdict.options.training import CompareOptions
 from textverdict.records import from_json
@@ -36,7 +37,6 @@ from textverdict.storage.output import RESULTS, SCHEMA_VERSION, whole_file
 Render = Callable[[Comparison, diagnostics.Diagnostics, bool], str]
 REPORT, DISPUTED = "report.html", "disputed.csv"
 _SHARE_FOR_DISPUTES = 0.06
-_TOO_FEW = f"fine-tuning seldom wins with up to {FEW_OF_EACH} examples of each label; --model admits it"
 
 log = logging.getLogger(__name__)
 
@@ -70,9 +70,6 @@ def run_comparison(options: CompareOptions, render: Render, executor: Executor |
                     draft.write_text(render(comparison, details, options.examples), encoding="utf-8")
         else:
             schedule = Schedule(Runner(experiment, folder.trials, executor), budget, named, unasked)
-            for spec in unasked:
-                if experiment.few_labels and entry_for(spec.name).needs_many_labels and spec not in named:
-                    schedule.skip(spec, _TOO_FEW)
             comparison = _compare(schedule, options, baseline, folder, render)
         return replace(comparison, _model=folder.model())
 
@@ -83,6 +80,8 @@ def _compare(
     disputes = curve = None
     try:
         schedule.run(up_to="tfidf")
+        for spec, reason in hopeless_fine_tuning(schedule, options.tolerance):
+            schedule.skip(spec, reason)
         disputes = _affordable_disputes(schedule)
         curve = diagnostics.learning_curve(schedule)
         schedule.run()

@@ -40,8 +40,8 @@ class Schedule:
         self.contenders: list[Contender] = []
         experiment = runner.experiment
         self.fits = len(experiment.splits) * experiment.options.seeds + REFIT_COST * experiment.refits
-        self._named = _with_members(named, unasked)
-        for spec in self._named:
+        self.named = _with_members(named, unasked)
+        for spec in self.named:
             if essential:
                 self._refuse_if_hopeless(spec)
             learner_for(spec, experiment.data.task).check(runner.hardware)
@@ -124,13 +124,13 @@ class Schedule:
         limit = TimeLimit(
             deadline=now() + training * budget.left,
             test_seconds=testing * budget.for_testing / len(experiment.splits) / experiment.options.seeds,
-            fewest_epochs=0.0 if spec in self._named else entry_for(spec.name).fewest_epochs,
+            fewest_epochs=0.0 if spec in self.named else entry_for(spec.name).fewest_epochs,
         )
         contender = self.runner.train(spec, self.done, limit, budget, workers)
         for trial in contender.every_trial:
             budget.for_testing -= min(max(trial.costs.seconds - trial.trained.seconds, 0), limit.test_seconds)
         reasons = [learner_for(trial.trained.spec).why_redundant() for trial in contender.trials]
-        if spec not in self._named and all(reasons):
+        if spec not in self.named and all(reasons):
             self.contenders.append(Contender(spec, [], "skipped", reasons[0]))
             return
         if experiment.refits:

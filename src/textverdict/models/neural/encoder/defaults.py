@@ -1,7 +1,7 @@
 """The default encoder is chosen by the language, the length of the texts and the time available."""
 
 from collections.abc import Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -18,6 +18,8 @@ from textverdict.models.neural.machine import Machine
 
 # A whole forward pass reaches at least this share of a plain matrix product's speed.
 _EFFICIENCY = 0.65
+# Matrix units such as AMX speed up the products alone, and then the rest of a pass sets the pace.
+_MOST_GAIN_OF_BFLOAT16 = 2.0
 _ROWS_ALWAYS_READ = 10_000
 
 
@@ -30,7 +32,10 @@ class EncoderSize:
     def forward_seconds(self, tokens: float, machine: Machine) -> float:
         """Estimate one text's forward pass. A layer has 12 * width**2 weights, and attention adds to that."""
         operations = 2 * self.depth * tokens * (12 * self.width**2 + 2 * tokens * self.width)
-        return operations / (machine.product_rate() * _EFFICIENCY * (0.6 if machine.bfloat16 else 1))
+        rate = machine.product_rate() * (0.6 if machine.bfloat16 else 1)
+        if machine.bfloat16 and machine.device.type == "cpu":
+            rate = min(rate, _MOST_GAIN_OF_BFLOAT16 * replace(machine, bfloat16=False).product_rate())
+        return operations / (rate * _EFFICIENCY)
 
     def scoring_seconds(self, tokens: float, threads: int) -> float:
         """Estimate the time that a saved model takes for one text, in float32 on the CPU."""
