@@ -17,7 +17,9 @@ _FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "avx512_bf16", "amx_b
 def cpu_kind(described: dict[str, Any]) -> str:
     """Name the instruction set that most decides the speed of a machine that `machine` described."""
     features = set(described["features"])
-    if features & {"avx512_bf16", "amx_bf16"}:
+    if "amx_bf16" in features:
+        return "AMX"
+    if "avx512_bf16" in features:
         return "bfloat16"
     return "avx512" if "avx512f" in features else "avx2" if "avx2" in features else "other"
 

@@ -31,7 +31,6 @@ class Run:
 
 
 RUNS = {
-    "tweets-default": Run("compare", "disaster-tweets"),
     "laptop-bert4gcn": Run(
         "train",
         "laptop",
@@ -48,10 +47,12 @@ RUNS = {
         for data, epochs, best in (("laptop-xml", 4, 0.838), ("restaurant-xml", 4, 0.893), ("mams", 3, 0.0))
     },
     "restaurant-default": Run("compare", "restaurant-xml"),
-    "tweets-5m": Run("compare", "disaster-tweets", "--budget 5m --tolerance 0", {"recommended": 0.8361}),
-    "banking77-5m": Run("compare", "banking77", "--budget 5m --tolerance 0", {"recommended": 0.931}),
+    "tweets-2m": Run("compare", "disaster-tweets", "--budget 2m --tolerance 0", {"recommended": 0.8361}),
+    "tweets-10m": Run("compare", "disaster-tweets", "--budget 10m --tolerance 0", {"recommended": 0.8361}),
+    "banking77-2m": Run("compare", "banking77", "--budget 2m --tolerance 0", {"recommended": 0.931}),
     "portuguese-5m": Run("compare", "portuguese-news", "--budget 5m --tolerance 0", test_share=0.25),
     "goemotions-20m": Run("compare", "goemotions", "--budget 20m --tolerance 0", {"recommended": 0.46}),
+    "imdb-10m": Run("compare", "imdb", "--budget 10m --tolerance 0", {"recommended": 0.9387}),
     "imdb-60m": Run(
         "compare", "imdb", "--budget 60m --tolerance 0", {"recommended": 0.9387}, scored_whole=True
     ),

@@ -1,6 +1,7 @@
 """Write the stored figures as the tables of docs/accuracy.md."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -61,8 +62,9 @@ def _described(name: str, model: dict[str, Any], chosen: bool) -> str:
     training = model["training"]
     details = [
         f"`{name}`",
+        f"into `{student[1]}`" if (student := re.search(r"student=\[?([\w-]+)", model["replay"])) else "",
         "tuned" * (",tune=" in model["name"]),
-        "" if name in ("stack", "cascade") else (training["encoder"] or "").rpartition("/")[2],
+        "" if name in ("stack", "cascade", "distilled") else (training["encoder"] or "").rpartition("/")[2],
         f"{training['epochs']:g} epoch{'s' * (training['epochs'] != 1)}" if training["epochs"] else "",
         "**recommended**" * chosen,
     ]

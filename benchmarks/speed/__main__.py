@@ -14,7 +14,18 @@ from importlib import import_module
 from benchmarks.machine import RESULTS, cpu_kind, machine
 from benchmarks.speed.table import publish_part
 
-PARTS = ("commands", "tfidf", "training", "prediction", "engines", "levers", "aspects", "serving")
+PARTS = (
+    "commands",
+    "tfidf",
+    "static",
+    "training",
+    "prediction",
+    "engines",
+    "cheap",
+    "levers",
+    "aspects",
+    "serving",
+)
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ _TEXTS = {
     ("bert-base", "tweets"): 80,
     ("bert-base", "IMDB"): 10,
 }
-_ROUNDS, _TOKENS_A_BATCH, _LIMIT, _CALIBRATED_ON = 6, (1, 256, 1024), 256, 32
+_ROUNDS, _TOKENS_A_BATCH, _LIMIT, _CALIBRATED_ON = 12, (1, 256, 1024), 256, 32
 
 Predict = Callable[[Sequence[str]], Any]
 

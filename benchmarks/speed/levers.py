@@ -36,8 +36,9 @@ def _train(spec: str, **more: Any) -> TrainResult:
     return tv.train(train, spec, validation=validation, test=validation.take(range(8)), device="cpu", **more)
 
 
+@cache
 def saved_model(encoder: str) -> tuple[Path, TrainResult]:
-    """Fine-tune an encoder briefly. That takes minutes, so the model is kept between runs."""
+    """Fine-tune an encoder briefly. That takes minutes, so the parts of a run share the model."""
     folder = cache_folder("benchmarks") / encoder.rpartition("/")[2]
     return folder, _train(_BRIEFLY[encoder], out=folder, overwrite=True)
 

@@ -19,21 +19,72 @@ def publish_part(part: str) -> None:
 
 
 def _training(figures: dict[str, Any]) -> Iterator[list[str]]:
-    sets = [figures["laptop"], figures["disaster-tweets"]]
-    rates = [each["examples_per_second"] for each in sets]
-    yield ["examples a second", "Laptop", "tweets"]
-    yield ["textverdict, bert-base", *(f"{rate['textverdict']:.1f}" for rate in rates)]
-    for peer in (name for name in rates[0] if name.startswith("Trainer")):
-        yield [peer, *(f"{rate[peer]:.1f} (**{rate['textverdict'] / rate[peer]:.2f}x**)" for rate in rates)]
-    yield ["textverdict, MiniLM-L6", *(f"{rate['textverdict, MiniLM-L6']:.1f}" for rate in rates)]
+    races = {
+        f"{size}, {title}": figures[size][data]
+        for size in ("MiniLM-L6", "bert-base")
+        for data, title in (("laptop", "Laptop"), ("disaster-tweets", "tweets"))
+    }
+    rates = [race["examples_per_second"] for race in races.values()]
+
+    def best(rate: dict[str, float], tool: str) -> float:
+        return max(value for name, value in rate.items() if name.startswith(tool))
+
+    yield ["examples a second", *races]
+    for name in sorted(rates[0], reverse=True):
+        yield [name, *(f"{rate[name]:.1f}" for rate in rates)]
+    yield [
+        "over Trainer's best",
+        *(f"**{best(rate, 'textverdict') / best(rate, 'Trainer'):.2f}x**" for rate in rates),
+    ]
+    for kind in figures["bert-base"]["laptop"]["product_gflops"]:
+        yield [
+            f"share of the matrix rate in {kind}, and that rate in GFLOPS",
+            *(
+                f"{race['share_of_product_rate'][kind]:.0%} of {race['product_gflops'][kind]:,.0f}"
+                for race in races.values()
+            ),
+        ]
     yield [
         "a `bert4gcn` step, in `bert-spc` steps",
-        f"{rates[0]['textverdict'] / rates[0]['bert4gcn']:.2f}",
-        "",
+        *(
+            f"{best(rate, 'textverdict') / rate['bert4gcn']:.2f}" if "bert4gcn" in rate else ""
+            for rate in rates
+        ),
     ]
-    yield ["the machine's matrix products, GFLOPS", *(f"{each['product_gflops']:.0f}" for each in sets)]
-    for name in sets[0]["share_of_product_rate"]:
-        yield [f"share of it, {name}", *(f"{each['share_of_product_rate'][name]:.0%}" for each in sets)]
+
+
+def _static(figures: dict[str, Any]) -> Iterator[list[str]]:
+    yield ["test accuracy, and texts a second", "`static`", "fastText", "`static`'s speed"]
+    for data, race in figures.items():
+        if data != "machine":
+            ours, theirs = rates = list(race["texts_per_second"].values())
+            cells = (
+                f"{score:.1%}, {rate:,.0f}" for score, rate in zip(race["test"].values(), rates, strict=True)
+            )
+            yield [data, *cells, f"**{ours / theirs:.2f}x**"]
+
+
+def _cheap(figures: dict[str, Any]) -> Iterator[list[str]]:
+    yield [
+        "validation, test, texts a second",
+        "the best",
+        "within a point",
+        "over the best",
+        "over `pipeline`",
+    ]
+    for run, race in figures.items():
+        if run != "machine":
+            rates = race["texts_per_second"]
+            models = (
+                f"`{race[role]['name'].split(',')[0]}`: {race[role]['validation']:.1%}, "
+                f"{race[role]['test']:.1%}, {rates[role]:,.0f}"
+                for role in ("best", "cheap")
+            )
+            yield [
+                f"`{run}`",
+                *models,
+                *(f"**{rates['cheap'] / rates[peer]:.1f}x**" for peer in ("best", "pipeline")),
+            ]
 
 
 def _prediction(figures: dict[str, Any]) -> Iterator[list[str]]:
@@ -118,6 +169,8 @@ _TABLES = {
     "prediction": _prediction,
     "engines": _engines,
     "tfidf": _tfidf,
+    "static": _static,
+    "cheap": _cheap,
     "commands": _commands,
     "levers": _levers,
 }

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -19,9 +20,10 @@ from textverdict.models.catalogue import learner_for
 from textverdict.models.contract import Problem
 from textverdict.models.neural.aspects.inputs import AspectBatch, NetworkParts, Preprocessor
 from textverdict.models.neural.aspects.word_vectors import TokenVectors
-from textverdict.models.neural.encoder.network import Encoder, load_tokenizer
-from textverdict.models.neural.fine_tuning import BertSettings, TextNetwork
+from textverdict.models.neural.encoder.network import Encoder, depth_and_width, load_tokenizer
+from textverdict.models.neural.fine_tuning import BertSettings
 from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.text_network import TextNetwork
 from textverdict.models.neural.training.step import TrainingStep
 from textverdict.models.spec import Spec
 from textverdict.runtime.allocator import keeping_freed_memory
@@ -30,51 +32,48 @@ from textverdict.runtime.hub import fetch_encoder
 from textverdict.runtime.tokens import Tokens
 
 BERT_BASE, MINILM = "google-bert/bert-base-uncased", "sentence-transformers/all-MiniLM-L6-v2"
-BATCH, STEPS = 32, 6
+BATCH, _STEPS = 32, {BERT_BASE: 6, MINILM: 16}
 HARDWARE = Hardware(THREADS, "cpu")
-_PRODUCT, _PRODUCTS_A_TURN = (1024, 768, 3072), 20
+_PRODUCT, _PRODUCTS_A_TURN = (1024, 768, 3072), 10
 
 Batches = Sequence[Sequence[int]]
 
 
 def measure() -> dict[str, Any]:
-    return {name: _measure_on(name) for name in ("laptop", "disaster-tweets")}
-
-
-def _measure_on(name: str) -> dict[str, Any]:
-    data = one_example_per_row(tv.read(f"dataset:{name}"))
-    inputs = _inputs(data)
-    grouped, shuffled = _batches([len(tokens) for tokens in inputs])
-    labels = [data.labels.index(row[0]) for row in data.row_labels]
-    bfloat16 = Machine.of(HARDWARE).bfloat16
-    # The first model of each kind is what `Trainer` builds too: the pooler, dropout and a linear layer.
-    contenders: dict[str, Contender] = {
-        "textverdict": partial(
-            _ours, "bert-spc" if data.task == "aspect" else "bert", BERT_BASE, data, shuffled
-        ),
-        "Trainer": partial(_trainer, inputs, labels, shuffled, False),
-        "Trainer, grouped": partial(_trainer, inputs, labels, grouped, False),
-        "textverdict, MiniLM-L6": partial(
-            _ours, "bert-spc" if data.task == "aspect" else "bert", MINILM, data, shuffled
-        ),
-        "products": _products,
-    }
-    if bfloat16:
-        contenders["Trainer, grouped, bfloat16"] = partial(_trainer, inputs, labels, grouped, True)
-    if data.task == "aspect":
-        contenders["bert4gcn"] = partial(_ours, "bert4gcn", BERT_BASE, data, shuffled)
-    # The first turn allocates the optimiser's state, and is not counted.
-    seconds = {name: sum(run.seconds[1:]) for name, run in take_turns(contenders, STEPS + 1).items()}
-    product_rate = STEPS * _PRODUCTS_A_TURN * 2 * np.prod(_PRODUCT) / seconds.pop("products")
-    lengths = np.array([len(inputs[index]) for index in chain(*shuffled[1:])])
     return {
-        "mean_pieces": float(lengths.mean()),
-        "mean_pieces_in_all_rows": float(np.mean([len(tokens) for tokens in inputs])),
-        "examples_per_second": {name: STEPS * BATCH / spent for name, spent in seconds.items()},
-        "product_gflops": product_rate / 1e9,
+        size: {name: _measure_on(encoder, name) for name in ("laptop", "disaster-tweets")}
+        for size, encoder in (("MiniLM-L6", MINILM), ("bert-base", BERT_BASE))
+    }
+
+
+def _measure_on(encoder: str, name: str) -> dict[str, Any]:
+    data = one_example_per_row(tv.read(f"dataset:{name}"))
+    inputs, steps = _inputs(data), _STEPS[encoder]
+    grouped, shuffled = _batches([len(tokens) for tokens in inputs], steps)
+    labels = [data.labels.index(row[0]) for row in data.row_labels]
+    formats = ["float32", "bfloat16"] if Machine.of(HARDWARE).bfloat16 else ["float32"]
+    # This is what `Trainer` builds too: the pooler, dropout and a linear layer.
+    model = "bert-spc" if data.task == "aspect" else "bert"
+    contenders: dict[str, Contender] = {
+        "Trainer": partial(_trainer, encoder, inputs, labels, shuffled, "float32")
+    }
+    for kind in formats:
+        contenders[f"textverdict, {kind}"] = partial(_ours, model, encoder, data, shuffled, kind)
+        contenders[f"Trainer, grouped, {kind}"] = partial(_trainer, encoder, inputs, labels, grouped, kind)
+        contenders[kind] = partial(_products, kind)
+    if data.task == "aspect" and encoder == BERT_BASE:
+        contenders["bert4gcn"] = partial(_ours, "bert4gcn", encoder, data, shuffled, formats[-1])
+    # The first turn allocates the optimiser's state, and is not counted.
+    seconds = {name: sum(run.seconds[1:]) for name, run in take_turns(contenders, steps + 1).items()}
+    rates = {kind: steps * _PRODUCTS_A_TURN * 2 * np.prod(_PRODUCT) / seconds.pop(kind) for kind in formats}
+    lengths = np.array([len(inputs[index]) for index in chain(*shuffled[1:])])
+    operations = _operations(lengths, *depth_and_width(fetch_encoder(encoder)))
+    return {
+        "mean_tokens": float(lengths.mean()),
+        "examples_per_second": {name: steps * BATCH / spent for name, spent in seconds.items()},
+        "product_gflops": {kind: rate / 1e9 for kind, rate in rates.items()},
         "share_of_product_rate": {
-            "bert-base": _operations(lengths, 12, 768) / seconds["textverdict"] / product_rate,
-            "MiniLM-L6": _operations(lengths, 6, 384) / seconds["textverdict, MiniLM-L6"] / product_rate,
+            kind: operations / seconds[f"textverdict, {kind}"] / rate for kind, rate in rates.items()
         },
     }
 
@@ -94,21 +93,23 @@ def _inputs(data: tv.Dataset) -> list[Tokens]:
     ).pairs
 
 
-def _batches(lengths: list[int]) -> tuple[Batches, Batches]:
+def _batches(lengths: list[int], steps: int) -> tuple[Batches, Batches]:
     """Return Trainer's grouped batches, taken evenly from an epoch, and the same texts shuffled."""
     from transformers.trainer_pt_utils import LengthGroupedSampler
 
     order = list(LengthGroupedSampler(BATCH, lengths=lengths, generator=torch.Generator().manual_seed(0)))
     epoch = [order[start : start + BATCH] for start in range(0, len(order) - BATCH + 1, BATCH)]
     epoch.sort(key=lambda batch: max(lengths[index] for index in batch))
-    grouped = [epoch[int((step + 0.5) / STEPS * len(epoch))] for step in range(STEPS)]
-    shuffled = np.random.default_rng(0).permutation(list(chain(*grouped))).reshape(STEPS, BATCH).tolist()
-    warm_up = grouped[STEPS // 2]
+    grouped = [epoch[int((step + 0.5) / steps * len(epoch))] for step in range(steps)]
+    shuffled = np.random.default_rng(0).permutation(list(chain(*grouped))).reshape(steps, BATCH).tolist()
+    warm_up = grouped[steps // 2]
     return [warm_up, *grouped], [warm_up, *shuffled]
 
 
-def _ours(model: str, encoder_name: str, data: tv.Dataset, batches: Batches, turns: Iterator[int]) -> None:
-    files, machine = fetch_encoder(encoder_name), Machine.of(HARDWARE)
+def _ours(
+    model: str, encoder_name: str, data: tv.Dataset, batches: Batches, kind: str, turns: Iterator[int]
+) -> None:
+    files, machine = fetch_encoder(encoder_name), replace(Machine.of(HARDWARE), bfloat16=kind == "bfloat16")
     encoder, tokenizer = Encoder.load(files.folder), load_tokenizer(files)
     inputs = _inputs(data)
     examples: Sequence[Any] = inputs
@@ -136,7 +137,7 @@ def _ours(model: str, encoder_name: str, data: tv.Dataset, batches: Batches, tur
 
 
 def _trainer(
-    inputs: list[Tokens], labels: list[int], batches: Batches, bfloat16: bool, turns: Iterator[int]
+    encoder: str, inputs: list[Tokens], labels: list[int], batches: Batches, kind: str, turns: Iterator[int]
 ) -> None:
     import transformers
 
@@ -155,7 +156,7 @@ def _trainer(
             "label": labels[index],
         }
 
-    folder = fetch_encoder(BERT_BASE).folder
+    folder = fetch_encoder(encoder).folder
     transformers.Trainer(
         transformers.AutoModelForSequenceClassification.from_pretrained(folder, num_labels=max(labels) + 1),
         transformers.TrainingArguments(
@@ -163,7 +164,7 @@ def _trainer(
             per_device_train_batch_size=BATCH,
             train_sampling_strategy="sequential",
             use_cpu=True,
-            bf16=bfloat16,
+            bf16=kind == "bfloat16",
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,
@@ -174,11 +175,11 @@ def _trainer(
     ).train()
 
 
-def _products(turns: Iterator[int]) -> None:
-    kind = torch.bfloat16 if Machine.of(HARDWARE).bfloat16 else torch.float32
+def _products(kind: str, turns: Iterator[int]) -> None:
     rows, inner, columns = _PRODUCT
     left, right, result = (
-        torch.randn(shape).to(kind) for shape in ((rows, inner), (inner, columns), (rows, columns))
+        torch.randn(shape).to(getattr(torch, kind))
+        for shape in ((rows, inner), (inner, columns), (rows, columns))
     )
     for _ in turns:
         for _ in range(_PRODUCTS_A_TURN):

@@ -9,8 +9,9 @@ import toy
 import textverdict as tv
 from textverdict.language.detect import detect_language
 from textverdict.models.neural.encoder.network import load_for_texts
-from textverdict.models.neural.fine_tuning import BertSettings, TextNetwork
+from textverdict.models.neural.fine_tuning import BertSettings
 from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.text_network import TextNetwork
 from textverdict.models.neural.training.step import TrainingStep
 from textverdict.models.problem import Problem
 from textverdict.runtime.hub import fetch_encoder
@@ -28,8 +29,9 @@ def test_a_shortened_encoder_is_saved_with_only_its_layers(tiny_encoder, tmp_pat
     assert result.test.accuracy > 0.9
 
 
-def test_a_probed_head_knows_the_labels_before_the_first_step(tiny_encoder):
-    spec = f"bert,encoder={tiny_encoder},pooling=mean,steps=1,rate=1e-9,encoder_rate=1e-9,int8=false"
+@pytest.mark.parametrize("layers", ["", "layers=1,"])
+def test_a_probed_head_knows_the_labels_before_the_first_step(tiny_encoder, layers):
+    spec = f"bert,encoder={tiny_encoder},{layers}pooling=mean,steps=1,rate=1e-9,encoder_rate=1e-9,int8=false"
     plain, probed = (train(f"{spec},probe={probe}").test.accuracy for probe in ("false", "true"))
     assert plain < 0.5 < 0.7 < probed
 

@@ -7,31 +7,24 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
 from textverdict.arrays import Floats
-from textverdict.errors import InputError
 from textverdict.evaluation.calibration import to_logits
 from textverdict.models.contract import Context, Encodings, ModelFiles, Problem
 from textverdict.models.default_encoders import frozen_encoder, has_long_texts
-from textverdict.models.dense_head import logistic_path
 from textverdict.models.familiarity import rows_of_each_label
 from textverdict.models.neural.encoder.defaults import (
     EncoderSize,
     encoder_to_fine_tune,
     rows_worth_tokenising,
 )
-from textverdict.models.neural.encoder.dropout import Dropout
 from textverdict.models.neural.encoder.network import (
-    FOLDER,
     Encoder,
     Pooling,
     depth_and_width,
     load_for_texts,
     require_encoder,
 )
-from textverdict.models.neural.encoder.packed import can_pack
-from textverdict.models.neural.encoder.pooling import SentencePooling
 from textverdict.models.neural.export.frozen import FrozenEncoder
 from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
 from textverdict.models.neural.export.quantise import quantise
@@ -47,6 +40,7 @@ from textverdict.models.neural.export.saving import (
 )
 from textverdict.models.neural.learner import NeuralLearner
 from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.text_network import TextNetwork, usual_pooling
 from textverdict.models.neural.training.loop import TimeReserve, train_network
 from textverdict.models.neural.training.pacing import STEPS_TO_SETTLE
 from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encoder_rate
@@ -54,14 +48,14 @@ from textverdict.models.neural.training.step import network_outputs
 from textverdict.models.settings import setting
 from textverdict.runtime.embedder import Embedder
 from textverdict.runtime.features import cleaned_texts
-from textverdict.runtime.hub import EncoderFiles, fetch_encoder
-from textverdict.runtime.model import folder_of, load
+from textverdict.runtime.hub import fetch_encoder
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 from textverdict.runtime.tokens import EncoderTokenizer, Tokens
 
 _SMALL_DATA, _MANY_LABELS = 2000, 20
 _MOST_EPOCHS = 8
-_PROBED_PER_LABEL, _PROBE_C = 150, 3.0
+# The head is probed on so many rows for each label.
+_PROBED, _PROBED_IF_SHORTENED = 150, 60
 _SEEN_PER_SAMPLED, _FEWEST_SAMPLED, _MOST_SAMPLED = 20, 64, 2000
 
 
@@ -81,19 +75,6 @@ class BertSettings(ExportSettings, EncoderRecipe):
     start_from: str | None = setting(
         None, "a saved bert model of the same encoder to go on from; --from sets it"
     )
-
-
-class TextNetwork(nn.Module):
-    def __init__(self, encoder: Encoder, pooling: Pooling, labels: int, dropout: float = 0.1) -> None:
-        super().__init__()
-        self.encoder, self.pooling = encoder, pooling
-        self.dropout, self.head = Dropout(dropout), nn.Linear(encoder.vector_width, labels)
-        # Only the packed pass draws no number from torch's generator, which all threads share.
-        self.is_thread_safe = can_pack(encoder.model.config)
-
-    def forward(self, texts: Sequence[Tokens]) -> Tensor:
-        logits: Tensor = self.head(self.dropout(self.encoder.pool(texts, self.pooling)))
-        return logits
 
 
 class Bert(NeuralLearner[BertSettings]):
@@ -117,7 +98,7 @@ class Bert(NeuralLearner[BertSettings]):
         )
         files = require_encoder(encoder)
         depth, width = depth_and_width(files)
-        pooling = settings.pooling or _usual_pooling(files, width)
+        pooling = settings.pooling or usual_pooling(files, width)
         # Given steps are a replay, which must draw from the same rows whatever the budget.
         if not settings.rows and not settings.steps:
             size = EncoderSize(files.id, min(depth, settings.layers or depth), width)
@@ -125,7 +106,7 @@ class Bert(NeuralLearner[BertSettings]):
                 settings, rows=rows_worth_tokenising(problem, context, size, settings.max_pieces)
             )
         if settings.probe is None and has_many_labels and files.made_for_sentences and pooling != "first":
-            settings = replace(settings, probe=not settings.layers)
+            settings = replace(settings, probe=True)
         return replace(settings, encoder=files.name, epochs=epochs, batch_size=batch_size, pooling=pooling)
 
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:
@@ -151,9 +132,10 @@ class Bert(NeuralLearner[BertSettings]):
             tokenizer.warn_if_foreign(train, files.id)
             network = self._network(encoder, problem)
             if settings.start_from:
-                _take_weights(network, settings.start_from, problem.labels)
+                network.take_weights(settings.start_from, problem.labels)
             elif settings.probe:
-                _probe(network, train, settings, problem, context)
+                vectors = _frozen_vectors(network, train, settings, problem, context)
+                network.fit_head(vectors, problem, settings.class_weights)
             network.to(machine.device)
 
             size = EncoderSize(files.id, encoder.depth, encoder.width)
@@ -242,48 +224,14 @@ class Bert(NeuralLearner[BertSettings]):
         return check, logits, saved or Embedder.from_onnx(path, tokenizer, context.hardware.threads)
 
 
-def _probe(
+def _frozen_vectors(
     network: TextNetwork, train: Sequence[Tokens], settings: BertSettings, problem: Problem, context: Context
-) -> None:
-    """Start the head as `embedding` would fit it, from the vectors that it has left, if it has run.
-
-    A random head for many labels takes hundreds of steps to learn, and bends the encoder meanwhile.
-    """
-    files = fetch_encoder(settings.encoder or "")
-    is_own = network.pooling == _usual_pooling(files, network.encoder.width) != "first"
+) -> Floats:
+    """Return the first rows' vectors. A whole encoder's are `embedding`'s, which may have left them."""
+    machine, files = Machine.of(context.hardware), fetch_encoder(settings.encoder or "")
+    if settings.layers:
+        with machine.autocast():
+            return network.to(machine.device).vectors(train[: _PROBED_IF_SHORTENED * len(problem.labels)])
+    is_own = network.pooling == usual_pooling(files, network.encoder.width) != "first"
     frozen = FrozenEncoder.shared(files.name, context, "own" if is_own else network.pooling, settings.prompt)
-    rows = slice(_PROBED_PER_LABEL * len(problem.labels))
-    vectors = frozen.embedder(int8=Machine.of(context.hardware).device.type == "cpu").vectors(train[rows])
-    targets, weights = (
-        problem.targets[: len(vectors)],
-        problem.example_weights(settings.class_weights)[: len(vectors)],
-    )
-    *_, head = logistic_path(vectors, targets, weights, [_PROBE_C], multilabel=problem.multilabel)
-    network.head.weight.data, network.head.bias.data = (
-        torch.tensor(head.weights.T.copy()),
-        torch.tensor(head.bias),
-    )
-
-
-def _take_weights(network: TextNetwork, name: str, labels: Sequence[str]) -> None:
-    """Start from a saved model's encoder and head. A label that it lacks keeps its fresh row of the head."""
-    model = load(name)
-    folder = folder_of(model)
-    if not (folder / FOLDER / "model.safetensors").is_file():
-        raise InputError(f"{name} lacks its {FOLDER} folder, which training needs. Copy the whole model.")
-    try:
-        network.encoder.model.load_state_dict(Encoder.load(folder / FOLDER).model.state_dict())
-    except RuntimeError:
-        raise InputError(f"{name} has another encoder. Leave out encoder=, or start_from=.") from None
-    head = LinearHead.load(folder)
-    for row, label in enumerate(labels):
-        if label in model.labels:
-            column = model.labels.index(label)
-            network.head.weight.data[row] = torch.tensor(head.weights[:, column])
-            network.head.bias.data[row] = float(head.bias[column])
-
-
-def _usual_pooling(files: EncoderFiles, width: int) -> Pooling:
-    if not files.made_for_sentences:
-        return "first"
-    return "mean" if SentencePooling(files, width).is_plain_mean else "own"
+    return frozen.embedder(int8=machine.device.type == "cpu").vectors(train[: _PROBED * len(problem.labels)])
