@@ -33,9 +33,13 @@ def _measure_on(name: str) -> dict[str, Any]:
     perform(name, None)
     publish_tables()
     models = [m for m in json.loads((RESULTS / f"accuracy-{name}.json").read_text())["models"] if "test" in m]
-    best = max(models, key=lambda model: model["validation"])
-    close = [model for model in models if model["validation"] >= best["validation"] - _A_POINT - 1e-9]
-    chosen = {"best": best, "cheap": max(close, key=lambda model: model["texts_per_second"])}
+    least = max(model["validation"] for model in models) - _A_POINT - 1e-9
+    close = [model for model in models if model["validation"] >= least]
+    costly = [model for model in models if not model["name"].startswith(("cascade", "distilled"))]
+    chosen = {
+        "best": max(costly, key=lambda model: model["validation"]),
+        "cheap": max(close, key=lambda model: model["texts_per_second"]),
+    }
 
     # A cascade is surer of texts that it has trained on, and would pass too few of them on.
     unseen = tv.read(f"dataset:{RUNS[name].data}").test.texts

@@ -28,6 +28,8 @@ _FOR_SHORT_TEXTS = [
 ]
 _APART = str.maketrans({"\n": " ", **{sign: f" {sign} " for sign in string.punctuation}})
 _LABEL = "__label__"
+# Each of its threads fills a tenth of the table. With fewer, the rest is left as it was found in memory.
+_FASTTEXT_THREADS = 12
 
 
 def measure() -> dict[str, Any]:
@@ -64,7 +66,10 @@ def _best_fasttext(train: tv.Dataset, validation: tv.Dataset, path: Path) -> tup
     # Its paper has ten dimensions for sentiment, which is also faster than the default.
     width = 10 if len(train.labels) == 2 else 100
     tried = (
-        (fasttext.train_supervised(str(path), dim=width, thread=THREADS, verbose=0, **settings), settings)
+        (
+            fasttext.train_supervised(str(path), dim=width, thread=_FASTTEXT_THREADS, verbose=0, **settings),
+            settings,
+        )
         for settings in _SETTINGS + _FOR_SHORT_TEXTS * int(is_short)
     )
     model, settings = max(tried, key=lambda pair: _accuracy(pair[0], validation))

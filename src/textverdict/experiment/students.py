@@ -11,6 +11,8 @@ from textverdict.models.spec import Spec
 _FEWEST_ANSWERS = 2
 # A leader this much faster than the run's transformers is a cascade, which no shortened encoder would beat.
 _SPEED_OF_AN_ENCODER = 1.5
+# A shortened encoder trains on one text in the time that the fastest saved one answers so many.
+_TRAINING_COST = 4
 
 
 def promising_students(schedule: Schedule, tolerance: float | None) -> Iterator[Spec]:
@@ -22,13 +24,13 @@ def promising_students(schedule: Schedule, tolerance: float | None) -> Iterator[
     leader = Scoring(experiment, done).recommended(tolerance)
     if not leader.trials[0].trained.training.encoder:
         return
-    asking = _FEWEST_ANSWERS * experiment.splits[0].train.examples / min(c.texts_per_second for c in done)
-    # Asking takes half of a student's time.
-    needed = 2 * asking * schedule.fits
+    answers = _FEWEST_ANSWERS * experiment.splits[0].train.examples * schedule.fits
+    # The students share the teacher's answers.
+    asking = answers / min(contender.texts_per_second for contender in done)
+    fastest = max(contender.texts_per_second for contender in transformers)
     for student in STUDENTS:
-        if entry_for(student.name).family == "transformer":
-            if leader.texts_per_second > _SPEED_OF_AN_ENCODER * max(c.texts_per_second for c in transformers):
-                return
-            needed += _FEWEST_ANSWERS * max(contender.seconds for contender in transformers)
-        if needed < schedule.budget.left:
+        is_encoder = entry_for(student.name).family == "transformer"
+        if is_encoder and leader.texts_per_second > _SPEED_OF_AN_ENCODER * fastest:
+            continue
+        if asking + is_encoder * _TRAINING_COST * answers / fastest < schedule.budget.left:
             yield distilled_into(student)
