@@ -4,7 +4,7 @@
 
 Each run is one textverdict command. Its figures go to benchmarks/results/accuracy-RUN.json, and a run that
 has such a file is passed over, so the whole list can be worked through in stages. It ends by writing the
-tables of docs/accuracy.md; `--table` does only that.
+manual's tables; `--table` does only that.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Write the stored figures as the tables of docs/accuracy.md."""
+"""Write the stored figures as the tables of docs/accuracy.md and docs/study-results.md."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from benchmarks.manual import publish
 _ASPECT_DATA = ("laptop", "laptop-xml", "restaurant-xml", "mams")
 _FURTHER_SCORES = {
     "texts": {"without overlap": "test_without_overlap"},
+    "study": {"without overlap": "test_without_overlap"},
     "aspects": {"extraction F1": "test_extraction_f1", "end-to-end F1": "test_end_to_end_f1"},
 }
 
@@ -22,10 +23,10 @@ def publish_tables() -> None:
         for table, further in _FURTHER_SCORES.items()
     }
     for name, run in RUNS.items():
-        table = "aspects" if run.data in _ASPECT_DATA else "texts"
+        table = "aspects" if run.data in _ASPECT_DATA else "study" if name.startswith("study-") else "texts"
         tables[table] += _rows(name, run, list(_FURTHER_SCORES[table].values()))
     for table, rows in tables.items():
-        publish("accuracy.md", table, rows)
+        publish("study-results.md" if table == "study" else "accuracy.md", table, rows)
 
 
 def _rows(name: str, run: Run, further: list[str]) -> Iterator[list[str]]:
