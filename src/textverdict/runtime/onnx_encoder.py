@@ -30,8 +30,8 @@ def open_session(
     options.log_severity_level = 3
     # A memory plan is made per input length, and would be of use only if that length came again.
     options.enable_mem_pattern = False
-    # Between calls, the threads leave the cores to other work.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Waking a thread costs a tenth of a short text's time, so one waits a millisecond before it sleeps.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.add_session_config_entry("session.disable_prepacking", "1")
