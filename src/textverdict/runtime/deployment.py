@@ -25,6 +25,7 @@ from tokenizers import Tokenizer
 
 manifest = json.loads(Path("manifest.json").read_text())
 calibration, head = manifest["calibration"], load_file("head.safetensors")
+onnxruntime.set_default_logger_severity(3)  # It would warn of an optional input.
 session = onnxruntime.InferenceSession("encoder.onnx")
 tokenizer = Tokenizer.from_file("tokenizer.json")
 tokenizer.encode_special_tokens = True
