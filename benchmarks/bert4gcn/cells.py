@@ -115,7 +115,11 @@ def every_cell(folds: int = 1) -> list[Cell]:
         )
         yield from (as_in_paper(row, data) for row in WITHOUT_ENCODER for data in ("restaurant", "twitter"))
         yield from (with_window("twitter", window) for window in WINDOWS)
-        yield from (as_in_paper(row, data) for data in ("laptop", "restaurant", "twitter") for row in PAPER)
+        yield from (
+            as_in_paper(row, data)
+            for data in ("laptop", "restaurant", "twitter")
+            for row in (*PAPER, PUBLISHED_PRESET)
+        )
 
     first = list(in_order())
     return list(dict.fromkeys([*first, *(replace(cell, fold=n) for n in range(folds) for cell in first)]))
