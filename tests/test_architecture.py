@@ -51,7 +51,7 @@ def test_no_code_outside_the_catalogue_names_a_model():
     # An encoder's architecture, a saved model's scorer and a column in a user's file may be spelt alike.
     other_meanings = {
         ("packed.py", "bert"),
-        ("model.py", "span"),
+        ("scorer_names.py", "span"),
         ("span_start.py", "span"),
         ("spans.py", "span"),
     }

@@ -20,15 +20,8 @@ from textverdict.models.neural.aspects.ready_files import merge_changes, write_c
 from textverdict.models.neural.export.saving import head_of
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import fetch_encoder
-from textverdict.runtime.model import (
-    OPINION_SCORER,
-    SEEN_FILE,
-    Model,
-    manifest_of,
-    open_model,
-    run,
-    sample_probabilities,
-)
+from textverdict.runtime.model import SEEN_FILE, Model, manifest_of, open_model, run, sample_probabilities
+from textverdict.runtime.scorer_names import OPINION_SCORER
 from textverdict.storage.manifest import CARD, Finder, Manifest, Origin, store_manifest, write_manifest
 
 _SAMPLES_PER_SOURCE = 8

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import textverdict as tv
-from textverdict.runtime.model import SCORERS, manifest_of
+from textverdict.runtime.model import manifest_of
+from textverdict.runtime.scorer_names import SCORERS
 
 # A release that adds kinds of model, and keeps the format, saves those in a folder of its own.
 SAVED = sorted(

@@ -8,7 +8,8 @@ from textverdict.evaluation.familiarity import Familiarity
 from textverdict.experiment.executors import Executor
 from textverdict.models.contract import Context, Problem
 from textverdict.models.trained import TrainedModel
-from textverdict.runtime.model import COMBINED_SCORER, Model, manifest_of
+from textverdict.runtime.model import Model, manifest_of
+from textverdict.runtime.scorer_names import COMBINED_SCORER
 from textverdict.storage.manifest import store_manifest
 from textverdict.storage.output import remove
 

@@ -23,15 +23,8 @@ from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainedModel
 from textverdict.runtime.combined import combine, judge_among, unsure
 from textverdict.runtime.hardware import Hardware
-from textverdict.runtime.model import (
-    COMBINED_SCORER,
-    Model,
-    extract_aspects,
-    manifest_of,
-    probabilities,
-    run,
-    unload,
-)
+from textverdict.runtime.model import Model, extract_aspects, manifest_of, probabilities, run, unload
+from textverdict.runtime.scorer_names import COMBINED_SCORER
 from textverdict.runtime.scorers import Output
 from textverdict.storage.manifest import read_manifest
 from textverdict.storage.output import remove

@@ -19,7 +19,8 @@ from textverdict.errors import InputError
 from textverdict.labelling.choice import choose_rows
 from textverdict.models.few_shot.encoders import MOST_ROWS, MOST_TOKENS
 from textverdict.options.using import PredictOptions
-from textverdict.runtime.model import QUICK_SCORERS, Model, had_a_label, manifest_of, probabilities, scorer_of
+from textverdict.runtime.model import Model, had_a_label, manifest_of, probabilities, scorer_of
+from textverdict.runtime.scorer_names import QUICK_SCORERS
 from textverdict.runtime.scorers import OnnxScorer
 from textverdict.runtime.streaming import Labelled, Stream
 

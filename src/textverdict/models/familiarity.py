@@ -12,7 +12,8 @@ from textverdict.evaluation.familiarity import Familiarity
 from textverdict.models.contract import ModelFiles, Problem
 from textverdict.runtime.centres import Centres
 from textverdict.runtime.combined import judge_among
-from textverdict.runtime.model import COMBINED_SCORER, Model, folder_of, manifest_of, run
+from textverdict.runtime.model import Model, folder_of, manifest_of, run
+from textverdict.runtime.scorer_names import COMBINED_SCORER
 from textverdict.runtime.scorers import LinearHead, Output
 
 _MOST_SET_ASIDE, _CHARACTERS_SET_ASIDE, _FEWEST_SET_ASIDE = 400, 60_000, 60

@@ -23,9 +23,11 @@ from textverdict.evaluation.scores import Scores
 from textverdict.lazy import import_member
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.inputs import as_items
+from textverdict.runtime.label_predictions import gather_aspects, label_predictions
 from textverdict.runtime.opinion_predictions import opinion_predictions
-from textverdict.runtime.prediction import AspectPrediction, Prediction
+from textverdict.runtime.prediction import Prediction
 from textverdict.runtime.ready import PREFIX, ready_folder
+from textverdict.runtime.scorer_names import EXTRACTORS, SCORERS
 from textverdict.runtime.scorers import Extraction, Extractor, Output, Scorer
 from textverdict.storage.card import model_card
 from textverdict.storage.manifest import (
@@ -43,31 +45,11 @@ from textverdict.storage.output import claim, recover, remove
 MODEL_FOLDER = "model"  # This lies inside the output of compare.
 EXTRACTOR_FOLDER = "finder"
 SEEN_FILE = "training-hashes.safetensors"
-OPINION_SCORER, COMBINED_SCORER = "span-opinions", "combined"
-# The keys are written into manifests, so they stay for good; the code behind them may move.
-SCORERS = {
-    "constant": "runtime.scorers:ConstantScorer",
-    "linear": "runtime.scorers:LinearScorer",
-    "trees": "runtime.trees:TreeScorer",
-    "onnx": "runtime.scorers:OnnxScorer",
-    "span": "runtime.span_scorer:SpanScorer",
-    OPINION_SCORER: "runtime.opinion_scorer:OpinionScorer",
-    COMBINED_SCORER: "runtime.combined:CombinedScorer",
-    "aspect-network": "models.neural.aspects.scorer:AspectScorer",
-}
-QUICK_SCORERS = ("constant", "linear", "trees")
-_EXTRACTORS = {
-    "span": SCORERS["span"],
-    OPINION_SCORER: SCORERS[OPINION_SCORER],
-    "words": "runtime.word_extractor:WordExtractor",
-}
 _PROBE_ITEMS = (
     Item("The screen is lovely, but it arrived late.", (Aspect(4, 10),)),
     Item("Service was slow and nobody said sorry.", (Aspect(0, 7),)),
 )
 _DRIFT_TO_WARN = 0.02
-# Floating point rounds a large lead up to exactly 1, which would claim certainty.
-_MOST_PROBABLE = 1 - 1e-9
 _SCORING_BATCH, _EXTRACTION_BATCH = 4096, 256
 
 log = logging.getLogger(__name__)
@@ -113,7 +95,9 @@ class Model:
         items = [item if item.text and not item.text.isspace() else None for item in given]
         asked = [item for item in items if item is not None]
         predictions = (
-            self._rate_aspects(asked) if self.task == "aspect" else self._predictions(run(self, asked))
+            self._rate_aspects(asked)
+            if self.task == "aspect"
+            else label_predictions(self._manifest, run(self, asked))
         )
         if explain:
             from textverdict.runtime.explaining import explained
@@ -167,7 +151,7 @@ class Model:
             return cast(Extractor, self._scorer)
         return cast(
             Extractor,
-            self._open(_EXTRACTORS.get(finder.kind), self._folder / EXTRACTOR_FOLDER, finder.config),
+            self._open(EXTRACTORS.get(finder.kind), self._folder / EXTRACTOR_FOLDER, finder.config),
         )
 
     def _open(self, member: str | None, folder: Path, config: dict[str, Any]) -> object:
@@ -178,11 +162,9 @@ class Model:
         return import_member(member, f"Running {self._manifest.name}")(folder, config, self._hardware)
 
     def _rate_aspects(self, items: Sequence[Item]) -> list[Prediction]:
-        given = iter(self._predictions(run(self, [item for item in items if item.aspects])))
+        given = iter(label_predictions(self._manifest, run(self, [item for item in items if item.aspects])))
         found = self._extract_and_rate([item.text for item in items if item.aspects is None])
-        predictions = [
-            next(found) if item.aspects is None else _gather_aspects(item, given) for item in items
-        ]
+        predictions = [next(found) if item.aspects is None else gather_aspects(item, given) for item in items]
         if finds_opinions(self):
             named = [(item.text, p) for item, p in zip(items, predictions, strict=True) if p.opinions is None]
             batches = extract_aspects(self, [text for text, _ in named])
@@ -193,62 +175,14 @@ class Model:
 
     def _extract_and_rate(self, texts: Sequence[str]) -> Iterator[Prediction]:
         for items, found in extract_aspects(self, texts):
-            answers = iter(self._predictions(found.rated or run(self, items)))
+            answers = iter(label_predictions(self._manifest, found.rated or run(self, items)))
             for row, item in enumerate(items):
-                prediction = _gather_aspects(item, answers)
+                prediction = gather_aspects(item, answers)
                 if found.opinions is not None:
                     prediction.opinions = opinion_predictions(
                         item.text, found.opinions[row], prediction.aspects or (), self.labels
                     )
                 yield prediction
-
-    def _predictions(self, output: Output) -> list[Prediction]:
-        """Turn the scorer's output into one prediction for each example."""
-        calibration, labels = self._manifest.calibration, self.labels
-        probabilities = calibration.probabilities(output.logits)
-        answers = [
-            Prediction(
-                confidence=confidence, probabilities=dict(zip(labels, row, strict=True)), truncated=truncated
-            )
-            for confidence, row, truncated in zip(
-                np.minimum(calibration.confidence(probabilities), _MOST_PROBABLE).tolist(),
-                np.minimum(probabilities, _MOST_PROBABLE).tolist(),
-                output.truncated.tolist(),
-                strict=True,
-            )
-        ]
-        if calibration.multilabel:
-            for answer, chosen in zip(answers, calibration.decide(probabilities), strict=True):
-                answer.labels = tuple(labels[index] for index in np.flatnonzero(chosen))
-        else:
-            for answer, best in zip(answers, probabilities.argmax(axis=1).tolist(), strict=True):
-                answer.label = labels[best]
-        if calibration.precision is not None:
-            accepts = calibration.accepts(probabilities) & ~output.unfamiliar
-            for answer, accepted in zip(answers, accepts.tolist(), strict=True):
-                answer.accepted = accepted
-        if output.familiarity is not None:
-            found = zip(answers, output.familiarity.tolist(), output.unfamiliar.tolist(), strict=True)
-            for answer, familiarity, unfamiliar in found:
-                answer.familiarity, answer.unfamiliar = familiarity, unfamiliar
-        return answers
-
-
-def _gather_aspects(item: Item, answers: Iterable[Prediction]) -> Prediction:
-    pairs = list(zip(item.aspects or (), answers, strict=False))
-    aspects = tuple(
-        AspectPrediction(
-            item.text[span.start : span.end],
-            span.start,
-            span.end,
-            answer.label or "",
-            answer.confidence or 0.0,
-            answer.probabilities or {},
-            answer.accepted,
-        )
-        for span, answer in pairs
-    )
-    return Prediction(aspects=aspects, truncated=any(answer.truncated for _, answer in pairs))
 
 
 def load(

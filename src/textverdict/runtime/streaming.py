@@ -12,8 +12,9 @@ from textverdict.data.readers import Chunk, ReadOptions, open_inputs, parse_item
 from textverdict.data.readers.reading import listed
 from textverdict.errors import InputError
 from textverdict.language.words import Span, occurrences
-from textverdict.runtime.model import QUICK_SCORERS, Model, manifest_of
+from textverdict.runtime.model import Model, manifest_of
 from textverdict.runtime.prediction import Prediction
+from textverdict.runtime.scorer_names import QUICK_SCORERS
 from textverdict.storage.card import ONE_TARGET, UNCALIBRATED
 
 # A network takes seconds over a chunk that TF-IDF does in one go; smaller batches keep results coming.

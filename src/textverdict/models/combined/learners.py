@@ -19,7 +19,8 @@ from textverdict.models.contract import Context, Learner, ModelFiles, Problem, T
 from textverdict.models.settings import Settings, setting
 from textverdict.models.spec import Spec, spell
 from textverdict.runtime.combined import combine, member_folder
-from textverdict.runtime.model import COMBINED_SCORER, copy_files, manifest_of
+from textverdict.runtime.model import copy_files, manifest_of
+from textverdict.runtime.scorer_names import COMBINED_SCORER
 
 S = TypeVar("S", bound="StackSettings")
 # This prior pulls the weights towards equal, with the strength of this many validation examples.

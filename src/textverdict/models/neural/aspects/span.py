@@ -44,9 +44,9 @@ from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encod
 from textverdict.models.settings import setting
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import fetch_encoder
-from textverdict.runtime.model import OPINION_SCORER
 from textverdict.runtime.onnx_encoder import OnnxEncoder
 from textverdict.runtime.opinion_scorer import PASSAGES_AT_ONCE
+from textverdict.runtime.scorer_names import OPINION_SCORER
 from textverdict.runtime.scorers import ONNX_FILE
 from textverdict.runtime.span_scorer import ScoredPassage
 from textverdict.runtime.tokens import EncoderTokenizer

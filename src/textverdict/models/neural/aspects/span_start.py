@@ -21,8 +21,9 @@ from textverdict.models.neural.export.dequantise import dequantised_encoder
 from textverdict.models.settings import Settings
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.hub import EncoderFiles
-from textverdict.runtime.model import OPINION_SCORER, folder_of, load, manifest_of
+from textverdict.runtime.model import folder_of, load, manifest_of
 from textverdict.runtime.opinion_heads import OpinionHeads, label_columns
+from textverdict.runtime.scorer_names import OPINION_SCORER
 from textverdict.runtime.scorers import ONNX_FILE, LinearHead
 from textverdict.runtime.tags import TAGS
 from textverdict.runtime.tokens import EncoderTokenizer
