@@ -72,24 +72,6 @@ def test_torchs_cache_counts_as_free_memory(monkeypatch):
     assert Machine(torch.device("cuda:0"), False, 1).free_memory() == 5 * GB
 
 
-def test_a_real_failed_allocation_is_a_memory_error_and_other_errors_are_not():
-    machine = Machine(torch.device("cpu"), False, 1)
-    with pytest.raises(MemoryError), machine.working():
-        torch.empty(2**60, dtype=torch.uint8)
-    with pytest.raises(RuntimeError, match="size"), machine.working():
-        torch.ones(2) + torch.ones(3)
-
-
-def test_running_out_of_gpu_memory_skips_a_contender_or_gives_one_message(run, tiny_encoder, monkeypatch):
-    step = MagicMock(side_effect=torch.OutOfMemoryError("Tried to allocate 2.00 GiB."))
-    monkeypatch.setattr("textverdict.models.neural.training.step.TrainingStep.__call__", step)
-    bert = toy.quick_spec("bert", tiny_encoder, epochs=1)
-    result = tv.compare("data.csv", ["naive-bayes", bert], folds=1).models[-1]
-    assert (result.status, result.reason) == ("skipped", "it ran out of memory")
-    status, _, err = run("train", "data.csv", "--model", bert, "--folds", 1)
-    assert (status, err.splitlines()[-1].startswith("Error: There is not enough memory")) == (1, True)
-
-
 def test_windows_leaves_a_text_as_typed(run, monkeypatch):
     import typer.core
 

@@ -5,9 +5,9 @@ import re
 
 # Libraries in Rust and C++ report a full disk in errors of their own, with the system's words or number.
 _NO_ROOM = re.compile(r"no space left|not enough space|disk quota|disk is full", re.IGNORECASE)
-# torch and ONNX Runtime report a failed allocation in errors of their own too.
+# torch, safetensors and ONNX Runtime report a failed allocation in errors of their own too.
 _NO_MEMORY = re.compile(
-    r"DefaultCPUAllocator|can't allocate memory|CUDA.*out of memory|Failed to allocate memory|bad_alloc"
+    r"DefaultCPUAllocator|(can't|Cannot|Failed to) allocate memory|CUDA.*out of memory|bad_alloc"
 )
 
 
@@ -27,7 +27,12 @@ class TooCostlyError(InputError):
         self.seconds_short = seconds_short
 
 
-def is_out_of_memory(error: BaseException) -> bool:
+def is_out_of_memory(error: BaseException | None) -> bool:
+    # Our own messages may quote a user's text, so only their causes count.
+    while isinstance(error, InputError):
+        error = error.__cause__
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM or (error.errno is None and bool(_NO_MEMORY.search(str(error))))
     return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 

@@ -27,7 +27,11 @@ def importing(purpose: str, extra: str = "neural") -> Iterator[None]:
         ) from error
     # A DLL that fails on Windows is an OSError from torch, and an ImportError from most other libraries.
     except (ImportError, OSError) as error:
+        advice = (
+            "Raise any limit on memory (ulimit -v), or install it on a disk that may hold programs."
+            if "failed to map segment" in str(error)
+            else "Reinstall it. On Windows, install Microsoft's Visual C++ Redistributable too."
+        )
         raise UnavailableError(
-            f"{purpose} needs a library that is installed but cannot load ({error}). "
-            "Reinstall it. On Windows, install Microsoft's Visual C++ Redistributable too."
+            f"{purpose} needs a library that is installed but cannot load ({error}). {advice}"
         ) from error

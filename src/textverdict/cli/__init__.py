@@ -17,8 +17,9 @@ _FULL_DISK = (
     "Earlier results are untouched. Free some space, and run the same command again."
 )
 _NO_MEMORY = (
-    "There is not enough memory. Earlier results are untouched. Close other programs, or choose a smaller "
-    "encoder or batch size. If it is a GPU's memory that ran out, --device cpu may work."
+    "There is not enough memory. Earlier results are untouched. Close other programs, raise any limit on "
+    "the process (ulimit -v), or choose a smaller encoder or batch size. If it is a GPU's memory that ran "
+    "out, --device cpu may work."
 )
 
 app = typer.Typer(
@@ -62,17 +63,17 @@ def main() -> None:
     try:
         # On Windows, Typer would otherwise expand $NAME, %NAME% and * in every argument, texts included.
         app(prog_name="textverdict", windows_expand_args=False)
-    except InputError as error:
-        _fail(str(error), 2)
     except BrokenPipeError:
         # The reader closed the pipe, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except Exception as error:
-        if is_full_disk(error):
-            _fail(_FULL_DISK, 1)
         if is_out_of_memory(error):
             _fail(_NO_MEMORY, 1)
+        if isinstance(error, InputError):
+            _fail(str(error), 2)
+        if is_full_disk(error):
+            _fail(_FULL_DISK, 1)
         if not isinstance(error, OSError):
             raise
         _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 1)

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import groupby
 
 from textverdict.clock import format_seconds, now
-from textverdict.errors import InputError, TooCostlyError, is_full_disk
+from textverdict.errors import InputError, TooCostlyError, is_full_disk, is_out_of_memory
 from textverdict.experiment.budget import Budget
 from textverdict.experiment.contender import Contender, Status
 from textverdict.experiment.runner import REFIT_COST, Runner
@@ -110,12 +110,14 @@ class Schedule:
                 raise InputError(f"{spec} cannot be trained: {reason}.") from error
             self.skip(spec, reason)
         except Exception as error:
+            if not essential and is_out_of_memory(error):
+                return self.skip(spec, "it ran out of memory")
             # A full disk will fail the others too, but one learner's fault need not cost them their results.
             if essential or isinstance(error, OSError | CancelledError) or is_full_disk(error):
                 raise
             log.debug("%s failed", spec, exc_info=True)
-            if isinstance(error, InputError | MemoryError):
-                self.skip(spec, str(error) if isinstance(error, InputError) else "it ran out of memory")
+            if isinstance(error, InputError):
+                self.skip(spec, str(error))
             else:
                 self.skip(spec, f"{type(error).__name__}: {error}", "failed")
 

@@ -54,8 +54,9 @@ class TextNetwork(nn.Module):
         folder = folder_of(model)
         if not (folder / FOLDER / "model.safetensors").is_file():
             raise InputError(f"{name} lacks its {FOLDER} folder, which training needs. Copy the whole model.")
+        weights = Encoder.load(folder / FOLDER).model.state_dict()
         try:
-            self.encoder.model.load_state_dict(Encoder.load(folder / FOLDER).model.state_dict())
+            self.encoder.model.load_state_dict(weights)
         except RuntimeError:
             raise InputError(f"{name} has another encoder. Leave out encoder=, or start_from=.") from None
         head = LinearHead.load(folder)
