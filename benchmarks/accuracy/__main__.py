@@ -25,7 +25,7 @@ from textverdict.data.readers import example_rows
 
 def perform(name: str, threads: int | None) -> None:
     run, folder = RUNS[name], cache_folder("benchmarks") / name
-    data = _random_split(run, folder.parent) if run.test_share else [f"dataset:{run.data}"]
+    data = _random_split(run, folder) if run.test_share else [f"dataset:{run.data}"]
     cores = ["--threads", str(threads)] if threads else []
     printed = _textverdict(run.command, *data, *shlex.split(run.flags), *cores, "--out", str(folder))
     figures = _figures(printed)
@@ -76,14 +76,15 @@ def _textverdict(*arguments: str) -> Any:
 
 
 def _random_split(run: Run, folder: Path) -> list[str]:
-    from sklearn.model_selection import train_test_split
+    from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
     rows = list(example_rows(tv.read(f"dataset:{run.data}")))
-    paths = [folder / f"{run.data}-{part}.jsonl" for part in ("train", "test")]
-    for path, part in zip(
-        paths, train_test_split(rows, test_size=run.test_share, random_state=0), strict=True
-    ):
-        path.write_text("".join(json.dumps(row) + "\n" for row in part))
+    paths = [folder.with_name(f"{folder.name}-{part}.jsonl") for part in ("train", "test")]
+    splitter = GroupShuffleSplit if run.repeats_together else ShuffleSplit
+    groups = [row["text"] for row in rows] if run.repeats_together else None
+    [parts] = splitter(1, test_size=run.test_share, random_state=0).split(rows, groups=groups)
+    for path, part in zip(paths, parts, strict=True):
+        path.write_text("".join(json.dumps(rows[index]) + "\n" for index in part))
     return [str(paths[0]), "--test", str(paths[1])]
 
 

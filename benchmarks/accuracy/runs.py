@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 _BERT = "bert,encoder=google-bert/bert-base-uncased"
 _CHINESE_BERT = "bert,encoder=google-bert/bert-base-chinese"
 _CHINESE_EXAMPLE = "这家酒店的风景和服务都非常糟糕"
+_BEST_AT_BASE_SIZE = {"laptop-xml": 0.838, "restaurant-xml": 0.893, "mams": 0.845}
+_CHINESE_STUDY = (
+    f"--budget none --tolerance 0 --model boosting --model {_CHINESE_BERT},epochs=1,batch_size=16"
+)
 _IMDB_LEARNERS = {
     "voting": 0.9007,
     "ridge": 0.8990,
@@ -24,6 +28,8 @@ class Run:
     published: dict[str, float] = field(default_factory=dict)
     # Data without a test part is split at random, as in the study, and this share of it tests.
     test_share: float | None = None
+    # That split keeps the repeats of a text on one side, which the study's does not.
+    repeats_together: bool = False
     # A budget has the test rows sampled, so `evaluate` scores the saved model on all of them afterwards.
     scored_whole: bool = False
     # The saved model labels this sentence.
@@ -42,15 +48,22 @@ RUNS = {
             "train",
             data,
             f"--threads 1 --model span,encoder=FacebookAI/roberta-base,epochs={epochs}",
-            {"span": best},
+            {"span": _BEST_AT_BASE_SIZE[data]},
         )
-        for data, epochs, best in (("laptop-xml", 4, 0.838), ("restaurant-xml", 4, 0.893), ("mams", 3, 0.0))
+        for data, epochs in (("laptop-xml", 4), ("restaurant-xml", 4), ("mams", 3))
+    },
+    **{
+        f"span-{data}-30m": Run("train", data, "--budget 30m --model span", {"span": best})
+        for data, best in _BEST_AT_BASE_SIZE.items()
     },
     "restaurant-default": Run("compare", "restaurant-xml"),
     "tweets-2m": Run("compare", "disaster-tweets", "--budget 2m --tolerance 0", {"recommended": 0.8361}),
     "tweets-10m": Run("compare", "disaster-tweets", "--budget 10m --tolerance 0", {"recommended": 0.8361}),
     "banking77-2m": Run("compare", "banking77", "--budget 2m --tolerance 0", {"recommended": 0.931}),
     "portuguese-5m": Run("compare", "portuguese-news", "--budget 5m --tolerance 0", test_share=0.25),
+    "chinese-30m": Run(
+        "compare", "chinese-hotels", "--budget 30m --tolerance 0", {"recommended": 0.9381}, 0.15
+    ),
     "goemotions-20m": Run("compare", "goemotions", "--budget 20m --tolerance 0", {"recommended": 0.46}),
     "imdb-10m": Run("compare", "imdb", "--budget 10m --tolerance 0", {"recommended": 0.9387}),
     "imdb-60m": Run(
@@ -63,6 +76,7 @@ RUNS = {
         _IMDB_LEARNERS,
     ),
     "study-imdb-bert": Run("train", "imdb", f"--budget 60m --model {_BERT}", {"bert": 0.9387}),
+    "study-imdb-bert-150m": Run("train", "imdb", f"--budget 150m --model {_BERT}", {"bert": 0.9387}),
     "study-tweets": Run(
         "compare",
         "disaster-tweets",
@@ -79,10 +93,13 @@ RUNS = {
     "study-chinese": Run(
         "compare",
         "chinese-hotels",
-        f"--budget none --tolerance 0 --model boosting --model {_CHINESE_BERT},epochs=1,batch_size=16",
+        _CHINESE_STUDY,
         {"boosting": 0.7399, "bert": 0.9381},
         0.15,
         sentence=_CHINESE_EXAMPLE,
+    ),
+    "study-chinese-grouped": Run(
+        "compare", "chinese-hotels", _CHINESE_STUDY, test_share=0.15, repeats_together=True
     ),
     "study-chinese-longer": Run(
         "train",
