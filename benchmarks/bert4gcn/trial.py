@@ -12,6 +12,7 @@ import torch
 import textverdict as tv
 from benchmarks.bert4gcn.cells import FOLDS, Cell
 from benchmarks.machine import machine, peak_megabytes
+from textverdict.arrays import Integers
 
 
 def run_cell(cell: Cell, threads: int | None) -> dict[str, Any]:
@@ -21,7 +22,13 @@ def run_cell(cell: Cell, threads: int | None) -> dict[str, Any]:
 
 
 def fold_rows(data: tv.Dataset, fold: int) -> tuple[tv.Dataset, tv.Dataset]:
-    """Return a fold's training and validation examples, with one aspect in each row.
+    """Return a fold's training and validation examples."""
+    rows, folds = rows_and_folds(data)
+    return rows.take(np.flatnonzero(folds != fold)), rows.take(np.flatnonzero(folds == fold))
+
+
+def rows_and_folds(data: tv.Dataset) -> tuple[tv.Dataset, Integers]:
+    """Return the examples with one aspect in each row, and the fold of each.
 
     The folds are dealt here, so that stored cells stay comparable whatever splits textverdict makes.
     """
@@ -38,7 +45,7 @@ def fold_rows(data: tv.Dataset, fold: int) -> tuple[tv.Dataset, tv.Dataset]:
         owed += 1 / FOLDS
         folds[row] = owed.argmax()
         owed[folds[row]] -= 1
-    return rows.take(np.flatnonzero(folds != fold)), rows.take(np.flatnonzero(folds == fold))
+    return rows, folds
 
 
 def _train(cell: Cell, threads: int | None) -> dict[str, Any]:
