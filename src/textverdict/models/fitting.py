@@ -16,6 +16,7 @@ from textverdict.models.extractors import attach_extractor
 from textverdict.models.familiarity import measure_familiarity, saved_output, set_aside
 from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainedModel
+from textverdict.runtime.allocator import return_freed_memory
 from textverdict.runtime.centres import Centres
 from textverdict.runtime.model import SEEN_FILE, Model, sample_probabilities
 from textverdict.storage.manifest import Finder, Manifest, Origin, write_manifest
@@ -42,6 +43,7 @@ def fit_model(
     folder.mkdir(parents=True)
     with threadpool_limits(context.hardware.threads):
         files = learner.fit(problem, context, folder)
+        return_freed_memory()  # Only now is the trained network gone, and the saved one is about to load.
         extractor = Finder("own") if entry.extracts else None
         if data.task == "aspect" and problem.needs_extractor and not extractor:
             extractor, files = attach_extractor(problem, context, files, folder, is_network=entry.is_neural)
