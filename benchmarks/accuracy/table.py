@@ -32,7 +32,7 @@ def publish_tables() -> None:
 def _rows(name: str, run: Run, further: list[str]) -> Iterator[list[str]]:
     path, blanks = RESULTS / f"accuracy-{name}.json", [""] * len(further)
     if not path.exists():
-        published = ", ".join(f"{model} {_points(score)}" for model, score in run.published.items() if score)
+        published = ", ".join(map(_points, run.published.values()))
         yield [f"`{name}`", "not run", "", "", *blanks, published]
         return
     figures = json.loads(path.read_text())
