@@ -16,6 +16,7 @@ from textverdict.runtime.model import Model, folder_of, manifest_of, was_trained
 _SETTLED_BY_DATA = (
     *("c", "alpha", "rounds", "min_texts", "class_weights", "names", "spread", "weights", "ask_below"),
     *("epochs", "steps", "stop_after", "batch_size", "rows", "int8", "start_from", "tune", "shared_rate"),
+    "adversary",
 )
 
 log = logging.getLogger(__name__)

@@ -30,6 +30,7 @@ from textverdict.models.neural.training.pacing import Pacing
 from textverdict.models.neural.training.recipe import Recipe, rate_factor, warmup_steps, with_warmup_steps
 from textverdict.models.problem import Problem
 from textverdict.runtime.hardware import Hardware
+from textverdict.runtime.hub import fetch_encoder
 from textverdict.runtime.tokens import EncoderTokenizer
 
 DATA = toy.dataset("text", toy.FRAMES)
@@ -206,6 +207,24 @@ def test_the_default_encoder_follows_language_length_and_budget(monkeypatch):
     hurried = job(long, time_limit=TimeLimit(clock.now() + 1))
     assert encoder_to_fine_tune(*hurried, 3, 256) == "intfloat/e5-small-v2"
     assert encoder_to_fine_tune(*job(chinese), 3, 256) == "google-bert/bert-base-chinese"
+
+
+@pytest.mark.parametrize(("name", "module"), [("bert", "fine_tuning"), ("span", "aspects.span")])
+def test_only_a_budget_with_time_to_spare_adds_an_adversary(tiny_encoder, monkeypatch, name, module):
+    files = fetch_encoder(str(tiny_encoder))
+    monkeypatch.setattr(f"textverdict.models.neural.{module}.require_encoder", lambda _: files)
+    monkeypatch.setattr(defaults.EncoderSize, "forward_seconds", lambda *_: 1.0)
+    data = DATA if name == "bert" else toy.dataset("aspect", toy.FRAMES)
+    one_epoch = 4 * len(data) + data.examples
+
+    def push(epochs_of_time, settings=""):
+        limit = TimeLimit(clock.now() + epochs_of_time * one_epoch)
+        spec = planned(parse_spec(f"{name},epochs=10{settings}"), *job(data, time_limit=limit))
+        return spec.settings.get("adversary")
+
+    assert [push(epochs) for epochs in (1, 12, 25, math.inf)] == [None, None, 0.4, None]
+    assert push(25, ",adversary=0") == 0
+    assert {push(25, given) for given in (",freeze=1", ",steps=5", f",encoder={tiny_encoder}")} == {None}
 
 
 def test_a_late_fold_is_not_charged_for_vectors_that_an_earlier_one_worked_out(tiny_encoder, tmp_path):

@@ -16,6 +16,7 @@ from textverdict.models.familiarity import rows_of_each_label
 from textverdict.models.neural.encoder.defaults import (
     EncoderSize,
     encoder_to_fine_tune,
+    push_if_time_allows,
     rows_worth_tokenising,
 )
 from textverdict.models.neural.encoder.network import (
@@ -96,6 +97,9 @@ class Bert(NeuralLearner[BertSettings]):
             if settings.layers
             else encoder_to_fine_tune(problem, context, enough, settings.max_pieces)
         )
+        if settings.budget_may_add_adversary and not settings.layers:
+            push = push_if_time_allows(encoder, problem, context, epochs, settings.max_pieces)
+            settings = replace(settings, adversary=push)
         files = require_encoder(encoder)
         depth, width = depth_and_width(files)
         pooling = settings.pooling or usual_pooling(files, width)

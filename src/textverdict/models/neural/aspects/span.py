@@ -23,7 +23,7 @@ from textverdict.models.neural.aspects.span_network import (
     tagged_examples,
 )
 from textverdict.models.neural.aspects.span_start import StartingModel
-from textverdict.models.neural.encoder.defaults import EncoderSize, encoder_to_fine_tune
+from textverdict.models.neural.encoder.defaults import EncoderSize, encoder_to_fine_tune, push_if_time_allows
 from textverdict.models.neural.encoder.network import Encoder, load_tokenizer, require_encoder
 from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
 from textverdict.models.neural.export.quantise import quantise
@@ -63,6 +63,7 @@ class _Pace(NamedTuple):
 _FROM_AN_ENCODER, _FROM_A_MODEL = _Pace(5, 20, 400, 3e-5), _Pace(3, 8, 100, 2e-5)
 # On small data, a larger encoder for this many epochs rates better than a smaller one for the most.
 _ENOUGH_EPOCHS = 8
+_ANY_LENGTH = 100_000
 _TAGGED_EAGERNESS, _LINKED_EAGERNESS = (1.0, 0.0, 2.0), (0.0, -0.5, 0.5)
 
 
@@ -88,6 +89,7 @@ class SpanSettings(Int8Settings, EncoderRecipe):
     untouched: bool = setting(False, "score the model of start_from as it is, with no training")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.start_from and self.encoder:
             raise InputError(f"{self.start_from} brings its own encoder. Leave out encoder={self.encoder}.")
 
@@ -114,8 +116,12 @@ class SpanLearner(NeuralLearner[SpanSettings]):
         # One pass serves all of a text's aspects, and has no limit on its length.
         passes = (settings.epochs or min(epochs, _ENOUGH_EPOCHS)) * texts / problem.train.examples
         encoder = settings.encoder or encoder_to_fine_tune(
-            problem, context, passes, 100_000, for_tagging=True
+            problem, context, passes, _ANY_LENGTH, for_tagging=True
         )
+        if settings.budget_may_add_adversary:
+            every_pass = epochs * texts / problem.train.examples
+            push = push_if_time_allows(encoder, problem, context, every_pass, _ANY_LENGTH)
+            settings = replace(settings, adversary=push)
         return replace(settings, encoder=require_encoder(encoder).name, epochs=epochs)
 
     def fit(self, problem: Problem, context: Context, folder: Path) -> ModelFiles:

@@ -15,6 +15,7 @@ from textverdict.models.default_encoders import (
     has_long_texts,
 )
 from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.training.adversary import USUAL_PUSH
 
 # A whole forward pass reaches at least this share of a plain matrix product's speed.
 _EFFICIENCY = 0.65
@@ -80,17 +81,23 @@ def encoder_to_fine_tune(
     )
     if not context.time_limit.limited:
         return sizes[-1].name
+    fitting = (size for size in reversed(sizes) if _fits(size, problem, context, epochs, limit))
+    return next(fitting, sizes[0]).name
+
+
+def push_if_time_allows(
+    encoder: str, problem: Problem, context: Context, epochs: float, limit: int
+) -> float | None:
+    """Choose adversarial training where a default encoder would leave half of the time limit unused."""
+    size = next(size for size in (*_ENGLISH, *_ENGLISH_TAGGERS, *_CHINESE, *_OTHER) if size.name == encoder)
+    has_time = context.time_limit.limited and _fits(size, problem, context, 2 * epochs, limit)
+    return USUAL_PUSH if has_time else None
+
+
+def _fits(size: EncoderSize, problem: Problem, context: Context, epochs: float, limit: int) -> bool:
     machine, tokens = Machine.of(context.hardware), guess_tokens(problem, limit)
-    for size in reversed(sizes):
-        scoring = size.scoring_seconds(tokens, machine.threads)
-        training = (
-            epochs
-            * (3 * problem.train.examples + problem.validation.examples)
-            * size.forward_seconds(tokens, machine)
-        )
-        if (
-            training + size.saving_seconds + problem.validation.examples * scoring
-            <= context.time_limit.seconds_left(scoring)
-        ):
-            return size.name
-    return sizes[0].name
+    scoring = size.scoring_seconds(tokens, machine.threads)
+    passes = epochs * (3 * problem.train.examples + problem.validation.examples)
+    training = passes * size.forward_seconds(tokens, machine)
+    afterwards = size.saving_seconds + problem.validation.examples * scoring
+    return training + afterwards <= context.time_limit.seconds_left(scoring)

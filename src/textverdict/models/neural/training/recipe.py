@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, TypeVar
 import torch
 from torch import nn
 
+from textverdict.errors import InputError
 from textverdict.models.neural.encoder.network import Encoder
 from textverdict.models.settings import Settings, setting
 
@@ -54,6 +55,19 @@ class EncoderRecipe(Recipe):
         None, "peak learning rate of the encoder; auto is higher for narrow ones", low=0, search=(1e-5, 2e-4)
     )
     freeze: int = setting(0, "how many of the encoder's lowest layers stay as they are", low=0)
+    adversary: float | None = setting(
+        None,
+        "adversarial training's push on the tokens' vectors; 0 for none; auto is 0.4 with time to spare",
+        low=0,
+    )
+
+    def __post_init__(self) -> None:
+        if self.adversary and self.freeze:
+            raise InputError("adversary moves the embeddings, which freeze fixes. Leave one of them out.")
+
+    @property
+    def budget_may_add_adversary(self) -> bool:
+        return self.adversary is None and not (self.encoder or self.freeze or self.steps)
 
 
 def usual_encoder_rate(width: int, base_rate: float = 2e-5) -> float:

@@ -15,6 +15,7 @@ from textverdict.models.contract import Problem
 from textverdict.models.neural.encoder.dropout import draw_seed, masks_from
 from textverdict.models.neural.encoder.network import Encoder
 from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.training.adversary import pushed_uphill
 from textverdict.models.neural.training.recipe import Recipe, make_optimiser
 
 # A network's input. Its length, in tokens or words, measures its cost.
@@ -43,7 +44,7 @@ class TrainingStep(Generic[E]):
         self, network: nn.Module, examples: Sequence[E], recipe: Recipe, problem: Problem, machine: Machine
     ) -> None:
         self._network, self._examples, self._recipe, self._machine = network, examples, recipe, machine
-        encoder = encoder_of(network)
+        encoder = self._encoder = encoder_of(network)
         self.optimiser = make_optimiser(network, encoder, recipe)
         self._peak_rates = [group["lr"] for group in self.optimiser.param_groups]
         self._multilabel = problem.multilabel
@@ -61,8 +62,11 @@ class TrainingStep(Generic[E]):
     def __call__(self, batch: Sequence[int], rate_factor: float) -> float:
         """Train on one batch, in parts if it would not fit in memory, and return its mean loss."""
         self._network.train()
-        in_halves = self._takes_halves and len(batch) > 1
-        total = self._backward_in_halves(batch) if in_halves else self._backward(batch)
+        backward = self._backward_in_halves if self._takes_halves and len(batch) > 1 else self._backward
+        total = backward(batch)
+        if self._encoder and (push := getattr(self._recipe, "adversary", None)):
+            with pushed_uphill(self._encoder.model.get_input_embeddings().weight, push):
+                backward(batch)
         if self._recipe.clip:
             nn.utils.clip_grad_norm_(self._network.parameters(), self._recipe.clip)
         for group, peak in zip(self.optimiser.param_groups, self._peak_rates, strict=True):
@@ -99,7 +103,7 @@ class TrainingStep(Generic[E]):
         with _linear_layers_in_bfloat16(self._network) if self._machine.bfloat16 else nullcontext():
             (first_loss, first), (second_loss, second) = self._machine.side_by_side(work, halves, seeds)
         for weights, gradient in zip(trained, map(_sum, first, second), strict=True):
-            weights.grad = None if gradient is None else gradient.float()
+            weights.grad = _sum(weights.grad, None if gradient is None else gradient.float())
         return first_loss + second_loss
 
     def _loss(self, part: list[int]) -> Tensor:

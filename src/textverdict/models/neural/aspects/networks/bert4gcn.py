@@ -78,6 +78,7 @@ class Bert4GcnSettings(AspectRecipe, EncoderRecipe, WithWordVectors, WithParser)
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.beta >= self.alpha:
             raise InputError(
                 f"beta={self.beta} must be below alpha={self.alpha}: it prunes what alpha would add."

@@ -1,0 +1,26 @@
+"""Adversarial training learns each batch again, with its tokens' vectors moved the way that hurts most.
+
+This is the fast gradient method of Miyato et al. (2017), on the embedding table. It doubles a step's cost.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+# This is the length of the whole move, as a share of the mean length of a token's vector.
+USUAL_PUSH = 0.4
+
+
+@contextmanager
+def pushed_uphill(table: Tensor, push: float) -> Iterator[None]:
+    """Move `table`, of the shape (tokens, width), along its gradient for the length of the block."""
+    assert table.grad is not None
+    kept = table.data
+    direction = table.grad / table.grad.norm().clamp(min=torch.finfo(kept.dtype).tiny)
+    table.data = kept + push * kept.norm(dim=1).mean() * direction
+    try:
+        yield
+    finally:
+        table.data = kept
