@@ -16,7 +16,6 @@ from textverdict.models.familiarity import rows_of_each_label
 from textverdict.models.neural.encoder.defaults import (
     EncoderSize,
     encoder_to_fine_tune,
-    push_if_time_allows,
     rows_worth_tokenising,
 )
 from textverdict.models.neural.encoder.network import (
@@ -42,6 +41,7 @@ from textverdict.models.neural.export.saving import (
 from textverdict.models.neural.learner import NeuralLearner
 from textverdict.models.neural.machine import Machine
 from textverdict.models.neural.text_network import TextNetwork, usual_pooling
+from textverdict.models.neural.training.adversary import push_if_time_allows
 from textverdict.models.neural.training.loop import TimeReserve, train_network
 from textverdict.models.neural.training.pacing import STEPS_TO_SETTLE
 from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encoder_rate

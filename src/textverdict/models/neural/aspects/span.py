@@ -23,7 +23,7 @@ from textverdict.models.neural.aspects.span_network import (
     tagged_examples,
 )
 from textverdict.models.neural.aspects.span_start import StartingModel
-from textverdict.models.neural.encoder.defaults import EncoderSize, encoder_to_fine_tune, push_if_time_allows
+from textverdict.models.neural.encoder.defaults import EncoderSize, encoder_to_fine_tune
 from textverdict.models.neural.encoder.network import Encoder, load_tokenizer, require_encoder
 from textverdict.models.neural.export.graph import export_encoder, require_exportable, write_graph
 from textverdict.models.neural.export.quantise import quantise
@@ -39,6 +39,7 @@ from textverdict.models.neural.export.saving import (
 )
 from textverdict.models.neural.learner import NeuralLearner
 from textverdict.models.neural.machine import Machine
+from textverdict.models.neural.training.adversary import push_if_time_allows
 from textverdict.models.neural.training.loop import TimeReserve, train_network
 from textverdict.models.neural.training.recipe import EncoderRecipe, usual_encoder_rate
 from textverdict.models.settings import setting

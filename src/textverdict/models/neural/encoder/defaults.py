@@ -15,7 +15,6 @@ from textverdict.models.default_encoders import (
     has_long_texts,
 )
 from textverdict.models.neural.machine import Machine
-from textverdict.models.neural.training.adversary import USUAL_PUSH
 
 # A whole forward pass reaches at least this share of a plain matrix product's speed.
 _EFFICIENCY = 0.65
@@ -85,13 +84,10 @@ def encoder_to_fine_tune(
     return next(fitting, sizes[0]).name
 
 
-def push_if_time_allows(
-    encoder: str, problem: Problem, context: Context, epochs: float, limit: int
-) -> float | None:
-    """Choose adversarial training where a default encoder would leave half of the time limit unused."""
+def has_time_for(encoder: str, problem: Problem, context: Context, epochs: float, limit: int) -> bool:
+    """Tell whether one of the default encoders can be trained for `epochs` in the time limit."""
     size = next(size for size in (*_ENGLISH, *_ENGLISH_TAGGERS, *_CHINESE, *_OTHER) if size.name == encoder)
-    has_time = context.time_limit.limited and _fits(size, problem, context, 2 * epochs, limit)
-    return USUAL_PUSH if has_time else None
+    return _fits(size, problem, context, epochs, limit)
 
 
 def _fits(size: EncoderSize, problem: Problem, context: Context, epochs: float, limit: int) -> bool:

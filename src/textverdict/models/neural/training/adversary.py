@@ -9,8 +9,19 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from textverdict.models.contract import Context, Problem
+from textverdict.models.neural.encoder.defaults import has_time_for
+
 # This is the length of the whole move, as a share of the mean length of a token's vector.
-USUAL_PUSH = 0.4
+_USUAL_PUSH = 0.4
+
+
+def push_if_time_allows(
+    encoder: str, problem: Problem, context: Context, epochs: float, limit: int
+) -> float | None:
+    """Choose adversarial training where a default encoder would leave half of the time limit unused."""
+    has_time = context.time_limit.limited and has_time_for(encoder, problem, context, 2 * epochs, limit)
+    return _USUAL_PUSH if has_time else None
 
 
 @contextmanager
