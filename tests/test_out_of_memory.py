@@ -27,7 +27,7 @@ def test_a_real_failed_allocation_is_a_memory_error_and_other_errors_are_not():
 @pytest.mark.parametrize(
     ("where", "error"),
     [
-        (STEP, torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")),
+        (STEP, torch.OutOfMemoryError("Tried to allocate 2.00 GiB.")),
         (SAVING, RuntimeError("unable to mmap 440449768 bytes from file <x>: Cannot allocate memory (12)")),
         (SAVING, OSError(errno.ENOMEM, "Nicht genug Speicher")),
     ],
