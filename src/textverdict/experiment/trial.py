@@ -21,7 +21,6 @@ from textverdict.models.context import Context, TimeLimit
 from textverdict.models.problem import Problem
 from textverdict.models.spec import Spec
 from textverdict.models.trained import TrainedModel
-from textverdict.runtime.allocator import return_freed_memory
 from textverdict.runtime.combined import combine, judge_among, unsure
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.model import Model, extract_aspects, manifest_of, probabilities, run, unload
@@ -146,7 +145,6 @@ def run_trial(
             "opinions_in_test": opinions_in_test,
         }
         unload(model)
-        return_freed_memory()
     costs = TrialCosts(
         train_seconds=trained.seconds + sum(member.costs.train_seconds for member in members),
         seconds=now() - started,

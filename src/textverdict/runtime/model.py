@@ -21,6 +21,7 @@ from textverdict.data.examples import text_hashes
 from textverdict.errors import InputError
 from textverdict.evaluation.scores import Scores
 from textverdict.lazy import import_member
+from textverdict.runtime.allocator import return_freed_memory
 from textverdict.runtime.hardware import Hardware
 from textverdict.runtime.inputs import as_items
 from textverdict.runtime.label_predictions import gather_aspects, label_predictions
@@ -341,6 +342,7 @@ def unload(model: Model) -> None:
     """Free the scorer's memory. It is loaded again when next needed."""
     for part in ("_scorer", "_extractor"):
         vars(model).pop(part, None)
+    return_freed_memory()
 
 
 def copy_files(model: Model, target: Path, *, link: bool = False) -> None:
