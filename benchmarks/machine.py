@@ -28,6 +28,15 @@ def cpu_and_cores(described: dict[str, Any]) -> str:
     return f"{described['threads']} {cpu_kind(described)} core{'s' * (described['threads'] > 1)}"
 
 
+def gpu_name() -> str | None:
+    """Name the GPU that `--device auto` trains on. This loads torch, so `machine` leaves it out."""
+    import torch
+
+    from textverdict.models.neural.machine import gpus_for
+
+    return next(map(torch.cuda.get_device_name, gpus_for(Hardware.choose())), None)
+
+
 def peak_megabytes() -> float:
     """Return this process's peak memory. On Linux `ru_maxrss` includes the parent's, so /proc is read."""
     if sys.platform == "linux":

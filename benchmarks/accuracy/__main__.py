@@ -18,7 +18,7 @@ from typing import Any
 import textverdict as tv
 from benchmarks.accuracy.runs import RUNS, Run
 from benchmarks.accuracy.table import publish_tables
-from benchmarks.machine import RESULTS, machine
+from benchmarks.machine import RESULTS, gpu_name, machine
 from textverdict.cache import cache_folder
 from textverdict.data.readers import example_rows
 
@@ -41,7 +41,7 @@ def perform(name: str, threads: int | None) -> None:
 def _figures(printed: dict[str, Any]) -> dict[str, Any]:
     metric = printed["metric"]
     return {
-        "machine": machine() | {"threads": printed["run"]["threads"]},
+        "machine": machine() | {"threads": printed["run"]["threads"], "gpu": gpu_name()},
         "metric": metric,
         "seconds": round(printed["run"]["seconds"]),
         "test_examples": printed["data"]["test"],

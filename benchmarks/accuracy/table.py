@@ -52,11 +52,12 @@ def _rows(name: str, run: Run, further: list[str]) -> Iterator[list[str]]:
 
 
 def _title(name: str, run: Run, figures: dict[str, Any]) -> str:
-    """Name the run, with its time and CPU if it had a budget."""
+    """Name the run, with its time and processor if it had a budget."""
     title = f"`{name}`: {figures['test_examples']:,} test rows"
     if "--budget none" in run.flags or (run.command == "train" and "--budget" not in run.flags):
         return title
-    return f"{title}, {figures['seconds']:,} s, {cpu_and_cores(figures['machine'])}"
+    machine = figures["machine"]
+    return f"{title}, {figures['seconds']:,} s, {machine.get('gpu') or cpu_and_cores(machine)}"
 
 
 def _described(name: str, model: dict[str, Any], chosen: bool) -> str:

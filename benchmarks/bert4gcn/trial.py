@@ -11,7 +11,7 @@ import torch
 
 import textverdict as tv
 from benchmarks.bert4gcn.cells import FOLDS, Cell
-from benchmarks.machine import machine, peak_megabytes
+from benchmarks.machine import gpu_name, machine, peak_megabytes
 from textverdict.arrays import Integers
 
 
@@ -55,7 +55,7 @@ def _train(cell: Cell, threads: int | None) -> dict[str, Any]:
     spec = f"{cell.spec},checkpoint=best"
     result = tv.train(train, spec, validation=validation, test=data.test, metric="accuracy", threads=threads)
     figures = {
-        "machine": machine() | {"threads": result.run.threads},
+        "machine": machine() | {"threads": result.run.threads, "gpu": gpu_name()},
         "spec": cell.spec,
         "cpu_seconds": round(time.process_time()),
         "megabytes": round(peak_megabytes()),
