@@ -12,9 +12,11 @@ MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-
 _LONG_TEXT_TOKENS = 128
 
 
-def guess_tokens(problem: Problem, limit: int) -> float:
+def guess_tokens(problem: Problem, limit: int, *, each_text_once: bool = False) -> float:
     """Estimate the mean number of tokens in an input, before a tokenizer is loaded."""
-    characters = np.array([len(text) for text in problem.train.texts])[example_rows(problem.train)]
+    characters = np.array([len(text) for text in problem.train.texts])
+    if not each_text_once:
+        characters = characters[example_rows(problem.train)]
     if len(problem.unlabelled) > len(characters):
         characters = np.array([len(text) for text in problem.unlabelled])
     per_token = 3.8 if problem.language.spaced else 1.1

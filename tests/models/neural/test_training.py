@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import textverdict as tv
 from textverdict import clock
+from textverdict.data.dataset import Aspect
 from textverdict.errors import TooCostlyError
 from textverdict.language.detect import detect_language
 from textverdict.models.catalogue import parse_spec
@@ -207,6 +208,28 @@ def test_the_default_encoder_follows_language_length_and_budget(monkeypatch):
     hurried = job(long, time_limit=TimeLimit(clock.now() + 1))
     assert encoder_to_fine_tune(*hurried, 3, 256) == "intfloat/e5-small-v2"
     assert encoder_to_fine_tune(*job(chinese), 3, 256) == "google-bert/bert-base-chinese"
+
+
+@pytest.mark.parametrize(("has_amx", "gain"), [(False, 3.0), (True, 1.8)])
+def test_only_matrix_units_are_expected_to_lose_some_of_their_gain(monkeypatch, has_amx, gain):
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: has_amx)
+    monkeypatch.setattr(Machine, "product_rate", lambda self: 3e11 if self.bfloat16 else 1e11)
+    seconds = defaults.EncoderSize("any", 12, 768).forward_seconds
+    assert seconds(30, CPU) / seconds(30, replace(CPU, bfloat16=True)) == pytest.approx(gain)
+
+
+def test_a_taggers_cost_does_not_grow_with_the_aspects_in_a_text(monkeypatch):
+    monkeypatch.setattr(Machine, "product_rate", lambda self: 1e10)
+    texts = ["the screen is lovely", "the screen is lovely " * 20] * 20
+
+    def choices(aspects_in_long_texts):
+        marked = [Aspect(21 * n + 4, 21 * n + 10, "good") for n in range(aspects_in_long_texts)]
+        data = tv.Dataset("aspect", texts, [(Aspect(4, 10, "bad"),), tuple(marked)] * 20)
+        jobs = (job(data, time_limit=TimeLimit(clock.now() + seconds)) for seconds in (1, 500, 1500))
+        return [encoder_to_fine_tune(*each, 3, 256, for_tagging=True).split("/")[1] for each in jobs]
+
+    monkeypatch.setattr(machine_module, "_cpu_has_bfloat16", lambda: False)
+    assert choices(1) == choices(20) == ["all-MiniLM-L6-v2", "e5-small-v2", "roberta-base"]
 
 
 @pytest.mark.parametrize(("name", "module"), [("bert", "fine_tuning"), ("span", "aspects.span")])

@@ -62,6 +62,11 @@ class Machine:
             torch.set_num_threads(threads)
 
     @property
+    def uses_matrix_units(self) -> bool:
+        """Tell whether products run on a GPU's tensor cores or on AMX, rather than on vector units."""
+        return self.bfloat16 and (self.device.type == "cuda" or bool(torch.cpu._is_amx_tile_supported()))
+
+    @property
     def has_two_halves(self) -> bool:
         return self.device.type == "cpu" and self.threads % 2 == 0
 

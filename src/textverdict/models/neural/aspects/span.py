@@ -62,8 +62,9 @@ class _Pace(NamedTuple):
 
 
 _FROM_AN_ENCODER, _FROM_A_MODEL = _Pace(5, 20, 400, 3e-5), _Pace(3, 8, 100, 2e-5)
-# On small data, a larger encoder for this many epochs rates better than a smaller one for the most.
-_ENOUGH_EPOCHS = 8
+# A larger encoder for this many epochs rates better than a smaller one for its whole schedule.
+_ENOUGH_ON_LARGE_DATA, _ENOUGH_ON_SMALL_DATA = 3, 8
+# A long text is read whole, in windows.
 _ANY_LENGTH = 100_000
 _TAGGED_EAGERNESS, _LINKED_EAGERNESS = (1.0, 0.0, 2.0), (0.0, -0.5, 0.5)
 
@@ -114,14 +115,12 @@ class SpanLearner(NeuralLearner[SpanSettings]):
         epochs = settings.epochs or min(max(pace.usual_epochs, to_settle), pace.most_epochs)
         if settings.start_from:
             return replace(settings, epochs=epochs)
-        # One pass serves all of a text's aspects, and has no limit on its length.
-        passes = (settings.epochs or min(epochs, _ENOUGH_EPOCHS)) * texts / problem.train.examples
+        enough = settings.epochs or min(max(to_settle, _ENOUGH_ON_LARGE_DATA), _ENOUGH_ON_SMALL_DATA)
         encoder = settings.encoder or encoder_to_fine_tune(
-            problem, context, passes, _ANY_LENGTH, for_tagging=True
+            problem, context, enough, _ANY_LENGTH, for_tagging=True
         )
         if settings.budget_may_add_adversary:
-            every_pass = epochs * texts / problem.train.examples
-            push = push_if_time_allows(encoder, problem, context, every_pass, _ANY_LENGTH)
+            push = push_if_time_allows(encoder, problem, context, epochs, _ANY_LENGTH, for_tagging=True)
             settings = replace(settings, adversary=push)
         return replace(settings, encoder=require_encoder(encoder).name, epochs=epochs)
 

@@ -19,7 +19,7 @@ from textverdict.models.neural.machine import Machine
 # A whole forward pass reaches at least this share of a plain matrix product's speed.
 _EFFICIENCY = 0.65
 # Matrix units such as AMX speed up the products alone, and then the rest of a pass sets the pace.
-_MOST_GAIN_OF_BFLOAT16 = 2.0
+_SHARE_OF_MATRIX_UNITS, _MOST_GAIN_OF_AMX = 0.6, 2.0
 _ROWS_ALWAYS_READ = 10_000
 
 
@@ -32,9 +32,9 @@ class EncoderSize:
     def forward_seconds(self, tokens: float, machine: Machine) -> float:
         """Estimate one text's forward pass. A layer has 12 * width**2 weights, and attention adds to that."""
         operations = 2 * self.depth * tokens * (12 * self.width**2 + 2 * tokens * self.width)
-        rate = machine.product_rate() * (0.6 if machine.bfloat16 else 1)
-        if machine.bfloat16 and machine.device.type == "cpu":
-            rate = min(rate, _MOST_GAIN_OF_BFLOAT16 * replace(machine, bfloat16=False).product_rate())
+        rate = machine.product_rate() * (_SHARE_OF_MATRIX_UNITS if machine.uses_matrix_units else 1)
+        if machine.uses_matrix_units and machine.device.type == "cpu":
+            rate = min(rate, _MOST_GAIN_OF_AMX * replace(machine, bfloat16=False).product_rate())
         return operations / (rate * _EFFICIENCY)
 
     def scoring_seconds(self, tokens: float, threads: int) -> float:
@@ -80,20 +80,26 @@ def encoder_to_fine_tune(
     )
     if not context.time_limit.limited:
         return sizes[-1].name
-    fitting = (size for size in reversed(sizes) if _fits(size, problem, context, epochs, limit))
+    fitting = (size for size in reversed(sizes) if _fits(size, problem, context, epochs, limit, for_tagging))
     return next(fitting, sizes[0]).name
 
 
-def has_time_for(encoder: str, problem: Problem, context: Context, epochs: float, limit: int) -> bool:
+def has_time_for(
+    encoder: str, problem: Problem, context: Context, epochs: float, limit: int, *, for_tagging: bool = False
+) -> bool:
     """Tell whether one of the default encoders can be trained for `epochs` in the time limit."""
     size = next(size for size in (*_ENGLISH, *_ENGLISH_TAGGERS, *_CHINESE, *_OTHER) if size.name == encoder)
-    return _fits(size, problem, context, epochs, limit)
+    return _fits(size, problem, context, epochs, limit, for_tagging)
 
 
-def _fits(size: EncoderSize, problem: Problem, context: Context, epochs: float, limit: int) -> bool:
-    machine, tokens = Machine.of(context.hardware), guess_tokens(problem, limit)
-    scoring = size.scoring_seconds(tokens, machine.threads)
-    passes = epochs * (3 * problem.train.examples + problem.validation.examples)
+def _fits(
+    size: EncoderSize, problem: Problem, context: Context, epochs: float, limit: int, for_tagging: bool
+) -> bool:
+    machine, tokens = Machine.of(context.hardware), guess_tokens(problem, limit, each_text_once=for_tagging)
+    # A tagger's one pass over a text serves all of its aspects.
+    inputs_per_example = len(problem.train) / problem.train.examples if for_tagging else 1
+    scoring = inputs_per_example * size.scoring_seconds(tokens, machine.threads)
+    passes = epochs * inputs_per_example * (3 * problem.train.examples + problem.validation.examples)
     training = passes * size.forward_seconds(tokens, machine)
     afterwards = size.saving_seconds + problem.validation.examples * scoring
     return training + afterwards <= context.time_limit.seconds_left(scoring)

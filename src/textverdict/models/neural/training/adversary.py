@@ -17,10 +17,12 @@ _USUAL_PUSH = 0.4
 
 
 def push_if_time_allows(
-    encoder: str, problem: Problem, context: Context, epochs: float, limit: int
+    encoder: str, problem: Problem, context: Context, epochs: float, limit: int, *, for_tagging: bool = False
 ) -> float | None:
     """Choose adversarial training where a default encoder would leave half of the time limit unused."""
-    has_time = context.time_limit.limited and has_time_for(encoder, problem, context, 2 * epochs, limit)
+    has_time = context.time_limit.limited and has_time_for(
+        encoder, problem, context, 2 * epochs, limit, for_tagging=for_tagging
+    )
     return _USUAL_PUSH if has_time else None
 
 
