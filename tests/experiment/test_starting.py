@@ -1,6 +1,7 @@
 """`train --from MODEL` for aspect models."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import toy
@@ -9,7 +10,8 @@ import toy_opinions
 import textverdict as tv
 from textverdict.data.dataset import Dataset
 from textverdict.errors import InputError
-from textverdict.models.catalogue import ready_contenders
+from textverdict.experiment.starting import check_start
+from textverdict.models.catalogue import parse_spec, ready_contenders
 from textverdict.runtime.model import manifest_of
 
 
@@ -60,6 +62,24 @@ def test_compare_sets_the_ready_model_beside_what_the_labels_buy(opinion_model, 
 )
 def test_the_ready_model_joins_only_where_it_can_answer(task, labels, language, expected):
     assert list(map(str, ready_contenders(task, labels, language)[:1])) == expected
+
+
+@pytest.mark.parametrize(
+    ("spec", "labels", "language", "suggested"),
+    [
+        ("span,epochs=2", ["negative", "positive"], "en", True),
+        ("span,encoder=my/encoder", ["negative", "positive"], "en", False),
+        ("aspect-tfidf", ["negative", "positive"], "en", False),
+        ("span", ["food", "service"], "en", False),
+        ("span", ["negative", "positive"], "de", False),
+    ],
+)
+def test_train_suggests_the_ready_model_where_it_would_help(caplog, spec, labels, language, suggested):
+    given = SimpleNamespace(names=None, language=SimpleNamespace(code=language))
+    experiment = SimpleNamespace(data=toy.dataset("aspect"), labels=labels, given=given, start_from=None)
+    with caplog.at_level("INFO", "textverdict"):
+        check_start(experiment, parse_spec(spec))
+    assert ("--from ready:reviews" in caplog.text) == suggested
 
 
 def test_an_untouched_model_does_not_claim_the_data(opinion_model):

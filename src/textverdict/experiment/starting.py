@@ -7,10 +7,11 @@ from textverdict.data.readers.reading import listed
 from textverdict.data.wording import counted
 from textverdict.errors import InputError
 from textverdict.experiment.design import Experiment
-from textverdict.models.catalogue import FROM_NAMES, entry_for, parse_spec
+from textverdict.models.catalogue import FROM_NAMES, entry_for, parse_spec, ready_contenders
 from textverdict.models.spec import Spec
 from textverdict.options.training import TrainOptions
 from textverdict.runtime.model import Model, folder_of, manifest_of, was_trained_on
+from textverdict.runtime.ready import ENGLISH
 
 # The earlier data and budget settled these, so the new data settles them again.
 _SETTLED_BY_DATA = (
@@ -60,6 +61,7 @@ def check_start(experiment: Experiment, spec: Spec) -> None:
             f"Use --model {FROM_NAMES}, which learns from the names."
         )
     if start is None:
+        _suggest_the_ready_model(experiment, spec)
         return
     if start.task != data.task:
         raise InputError(
@@ -78,3 +80,12 @@ def check_start(experiment: Experiment, spec: Spec) -> None:
             f"{spec.name} is trained afresh, and only {again:,} of the earlier model's {before:,} examples "
             f"are in {data.source.name}. To keep what they taught, give the earlier files too."
         )
+
+
+def _suggest_the_ready_model(experiment: Experiment, spec: Spec) -> None:
+    """The ready model is not the default start, because the texts need not be reviews."""
+    ready = ready_contenders(experiment.data.task, experiment.labels, experiment.given.language.code)
+    is_bare = not spec.settings.keys() & {"encoder", "start_from"}
+    # The gain has been measured only in English.
+    if is_bare and Spec(spec.name).having(start_from=ENGLISH) in ready:
+        log.info(f"For reviews, {spec.name} usually rates better with --from {ENGLISH}.")
