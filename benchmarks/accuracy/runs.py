@@ -53,7 +53,7 @@ RUNS = {
         for data, epochs in (("laptop-xml", 4), ("restaurant-xml", 4), ("mams", 3))
     },
     **{
-        f"span-{data}-30m": Run("train", data, "--budget 30m --model span", {"span": best})
+        f"span-{data}-30m": Run("train", data, "--budget 30m --from ready:reviews", {"span": best})
         for data, best in _BEST_AT_BASE_SIZE.items()
     },
     "restaurant-default": Run("compare", "restaurant-xml"),
