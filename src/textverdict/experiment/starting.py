@@ -88,4 +88,4 @@ def _suggest_the_ready_model(experiment: Experiment, spec: Spec) -> None:
     is_bare = not spec.settings.keys() & {"encoder", "start_from"}
     # The gain has been measured only in English.
     if is_bare and Spec(spec.name).having(start_from=ENGLISH) in ready:
-        log.info(f"For reviews, {spec.name} usually rates better with --from {ENGLISH}.")
+        log.info(f"For reviews, try --from {ENGLISH}, with which {spec.name} needs fewer labels.")
