@@ -62,11 +62,13 @@ def _title(name: str, run: Run, figures: dict[str, Any]) -> str:
 
 def _described(name: str, model: dict[str, Any], chosen: bool) -> str:
     training = model["training"]
+    start = re.search(r"start_from=([\w:-]+)", model["name"])
+    encoder = f"from `{start[1]}`" if start else (training["encoder"] or "").rpartition("/")[2]
     details = [
         f"`{name}`",
         f"into `{student[1]}`" if (student := re.search(r"student=\[?([\w-]+)", model["replay"])) else "",
         "tuned" * (",tune=" in model["name"]),
-        "" if name in ("stack", "cascade", "distilled") else (training["encoder"] or "").rpartition("/")[2],
+        "" if name in ("stack", "cascade", "distilled") else encoder,
         f"{training['epochs']:g} epoch{'s' * (training['epochs'] != 1)}" if training["epochs"] else "",
         "**recommended**" * chosen,
     ]
