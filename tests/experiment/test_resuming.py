@@ -11,6 +11,7 @@ import textverdict as tv
 from textverdict.experiment import executors
 from textverdict.models.classical.learners import NaiveBayes
 from textverdict.models.contract import Pruned
+from textverdict.models.neural.training import checkpoints
 from textverdict.models.neural.training.step import TrainingStep
 from textverdict.runtime.model import manifest_of
 
@@ -54,6 +55,16 @@ def test_training_goes_on_from_its_checkpoint_to_the_same_weights(
     assert len(steps) == 12 - 7
     assert manifest_of(resumed.model) == manifest_of(undisturbed.model)
     assert resumed.training == undisturbed.training
+
+
+@pytest.mark.parametrize("tune", [{}, {"tune": 2}])
+def test_only_a_run_that_can_be_resumed_saves_checkpoints(tiny_encoder, tmp_path, monkeypatch, tune):
+    spec = f"bert,encoder={tiny_encoder},epochs=1,batch_size=4,int8=false,save_every=0"
+    saves = counting(monkeypatch, checkpoints, "store_arrays")
+    train("text", spec, **tune)
+    assert not saves
+    train("text", spec, out=tmp_path, **tune)
+    assert saves
 
 
 def test_a_search_goes_on_from_its_last_trial_to_the_same_choice(tmp_path, monkeypatch):

@@ -90,6 +90,7 @@ class Runner:
                 place,
                 timed=number == 0,
                 absorbs_validation=experiment.absorbs_validation(entry),
+                resumable=experiment.options.out is not None,
             )
 
         with THIS_MACHINE:

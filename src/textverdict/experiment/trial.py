@@ -92,17 +92,17 @@ def run_trial(
     *,
     timed: bool,
     absorbs_validation: bool,
+    resumable: bool,
 ) -> Trial:
     """`test` holds no labels. `earlier` are the other models' trials on this split.
 
     With `absorbs_validation`, the model is trained again with the validation rows once they have chosen its
-    settings, and it is that model which answers the test rows.
+    settings, and it is that model which answers the test rows. Only a `resumable` trial saves checkpoints.
     """
     started = now() - seconds_kept(folder / _SCRATCH)
     remove(folder / _MODEL)
-    trained = fit_or_tune(
-        spec, problem, replace(context, scratch=folder / _SCRATCH), folder / _MODEL, executor
-    )
+    scratch = folder / _SCRATCH if resumable else None
+    trained = fit_or_tune(spec, problem, replace(context, scratch=scratch), folder / _MODEL, executor)
     members, validation = [earlier[member] for member in trained.members], problem.validation.items()
     with THIS_MACHINE:
         extracted, opinions = _extracted(trained.model, validation, trained.validation_probabilities)

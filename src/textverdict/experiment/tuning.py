@@ -140,9 +140,8 @@ class _Search:
             return from_json(_Outcome, json.loads((place / _OUTCOME).read_bytes()))
         if number and self._context.time_limit.seconds_left() <= 1.5 * self._seconds_a_fit:
             return _Outcome(None, [], False, tried=False)
-        context = replace(
-            self._context, progress=self._part(number), prune_below=bars, scratch=place / "scratch"
-        )
+        scratch = place / "scratch" if self._context.scratch else None
+        context = replace(self._context, progress=self._part(number), prune_below=bars, scratch=scratch)
         remove(place / _MODEL)
         try:
             trained = self._executor.fit(spec, self._problem, context, place / _MODEL)
