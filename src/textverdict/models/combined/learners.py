@@ -57,7 +57,7 @@ class StackSettings(Settings):
 class CascadeSettings(StackSettings):
     share: float | None = setting(
         None,
-        "of the validation texts, the least certain, that go on; auto is the least that costs no accuracy",
+        "of the validation texts, the least certain, that go on; auto costs at most half a point",
         low=0,
         high=1,
     )
