@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -13,6 +14,7 @@ import textverdict as tv
 from benchmarks.bert4gcn.cells import FOLDS, Cell
 from benchmarks.machine import gpu_name, machine, peak_megabytes
 from textverdict.arrays import Integers
+from textverdict.cache import cache_folder
 
 
 def run_cell(cell: Cell, threads: int | None) -> dict[str, Any]:
@@ -53,7 +55,11 @@ def _train(cell: Cell, threads: int | None) -> dict[str, Any]:
     data = tv.read(f"dataset:{cell.data}")
     train, validation = fold_rows(data, cell.fold)
     spec = f"{cell.spec},checkpoint=best"
-    result = tv.train(train, spec, validation=validation, test=data.test, metric="accuracy", threads=threads)
+    # A killed cell resumes from this folder. Its time and memory are then those of the last start.
+    out = cache_folder("benchmarks") / cell.name
+    result = tv.train(
+        train, spec, validation=validation, test=data.test, metric="accuracy", threads=threads, out=out
+    )
     figures = {
         "machine": machine() | {"threads": result.run.threads, "gpu": gpu_name()},
         "spec": cell.spec,
@@ -67,6 +73,7 @@ def _train(cell: Cell, threads: int | None) -> dict[str, Any]:
     }
     if cell.counts_empty_rows:
         figures["empty_rows"] = _empty_rows(result.model, validation)
+    shutil.rmtree(out)
     return figures
 
 
