@@ -129,7 +129,12 @@ def _ours(
             lambda _, given: AspectBatch(given[0], tokenizer, vectors, machine.device)
         )
     problem = Problem(data, data.take([]), data.labels, "accuracy", detect_language(data.texts))
-    with machine.working(), keeping_freed_memory(), encoder.training_only(chain(*(p.ids for p in inputs))):
+    with (
+        machine.working(),
+        keeping_freed_memory(),
+        machine.sparing_onednn(network),
+        encoder.training_only(chain(*(p.ids for p in inputs))),
+    ):
         # This is AdamW with clipping, as in Trainer.
         step = TrainingStep(network, examples, BertSettings(encoder_rate=2e-5), problem, machine)
         for turn in turns:

@@ -66,6 +66,19 @@ def train(network, recipe, **more):
     return train_network(network, EXAMPLES, EXAMPLES, recipe, *job(**more), CPU, TimeReserve(0, 0))
 
 
+@pytest.mark.parametrize("need", [None, "bfloat16", "lstm", "no mkl"])
+def test_training_uses_onednn_only_where_it_is_needed(monkeypatch, need):
+    monkeypatch.setattr(torch.backends.mkl, "is_available", lambda: need != "no mkl")
+    network, used = Table(), set()
+    if need == "lstm":
+        network.lstm = torch.nn.LSTM(1, 1)
+    network.register_forward_hook(lambda *_: used.add(torch.backends.mkldnn.enabled))
+    machine = replace(CPU, bfloat16=need == "bfloat16")
+    train_network(network, EXAMPLES, EXAMPLES, Recipe(steps=2), *job(), machine, TimeReserve(0, 0))
+    assert used == {need is not None}
+    assert torch.backends.mkldnn.enabled
+
+
 @pytest.mark.parametrize("slows_down", [False, True])
 def test_a_budget_is_kept_and_its_plan_replays(monkeypatch, slows_down):
     network = Table(lambda calls: 2.0 if slows_down and calls > 20 else 1.0)

@@ -61,6 +61,24 @@ class Machine:
         finally:
             torch.set_num_threads(threads)
 
+    @contextmanager
+    def sparing_onednn(self, network: torch.nn.Module) -> Iterator[None]:
+        """Go without oneDNN in the block, unless the matrix products or an LSTM need its speed.
+
+        oneDNN keeps a GELU kernel for each new shape. These small blocks land between the activations, so
+        freed memory cannot be reused and the heap grows with the steps. Torch's own GELU adds about 1% to
+        the time of a bert-base layer.
+        """
+        backends: Any = torch.backends
+        enabled = backends.mkldnn.enabled
+        has_lstm = any(isinstance(module, torch.nn.LSTM) for module in network.modules())
+        if backends.mkl.is_available() and not (self.bfloat16 or has_lstm):
+            backends.mkldnn.enabled = False
+        try:
+            yield
+        finally:
+            backends.mkldnn.enabled = enabled
+
     @property
     def uses_matrix_units(self) -> bool:
         """Tell whether products run on a GPU's tensor cores or on AMX, rather than on vector units."""

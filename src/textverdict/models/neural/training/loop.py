@@ -80,7 +80,7 @@ def train_network(
             network, validation[: pacing.validated_examples(steps)], recipe, problem, context, machine
         )
 
-    with keeping_freed_memory():
+    with keeping_freed_memory(), machine.sparing_onednn(network):
         checkpoints = Checkpoints(context.scratch, recipe, machine)
         state = checkpoints.state or plan()
         if state.warmup_steps is None:
