@@ -75,7 +75,6 @@ RUNS = {
         "--budget none " + " ".join(f"--model {name},words=1-2,characters=none" for name in _IMDB_LEARNERS),
         _IMDB_LEARNERS,
     ),
-    "study-imdb-bert": Run("train", "imdb", f"--budget 60m --model {_BERT}", {"bert": 0.9387}),
     # Reviews are read as far as BERT reaches, and small batches give more steps to a part of an epoch.
     "study-imdb-bert-150m": Run(
         "train", "imdb", f"--budget 150m --model {_BERT},max_pieces=512,batch_size=8", {"bert": 0.9387}
