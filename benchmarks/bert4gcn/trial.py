@@ -15,6 +15,7 @@ from benchmarks.bert4gcn.cells import FOLDS, Cell
 from benchmarks.machine import gpu_name, machine, peak_megabytes
 from textverdict.arrays import Integers
 from textverdict.cache import cache_folder
+from textverdict.runtime.model import scorer_of
 
 
 def run_cell(cell: Cell, threads: int | None) -> dict[str, Any]:
@@ -80,8 +81,8 @@ def _train(cell: Cell, threads: int | None) -> dict[str, Any]:
 def _empty_rows(model: tv.Model, validation: tv.Dataset) -> list[float]:
     """Return, for each stage, the share of validation words that attention leaves with no edge at all."""
     empty = []
-    for prediction in model.predict(validation.items(), explain=True):
-        graph = prediction.aspects[0].graph
+    # `explain=True` gives the same graphs, but also makes a pass for each word.
+    for graph in map(scorer_of(model).rewiring, validation.items()):
         words = range(len(graph.words))
         arcs = {(word, head) for word, head in enumerate(graph.heads) if head in words}
         parse = arcs | {(head, word) for word, head in arcs} | {(word, word) for word in words}
