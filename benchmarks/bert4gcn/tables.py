@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import mean
+from typing import Any
 
 from benchmarks.bert4gcn.cells import (
     DATA,
+    FOLDS,
     PAPER,
     PUBLISHED_PRESET,
     WINDOWS,
@@ -30,11 +32,11 @@ def publish_tables() -> None:
 
 
 def _scores(data: str) -> Iterator[list[str]]:
-    yield ["model", "encoder", *_RESULT_COLUMNS, "paper"]
+    yield ["model", "encoder", *_RESULT_COLUMNS, "paper", "peak GB"]
     for row in (*PAPER, PUBLISHED_PRESET):
         cell = as_in_paper(row, data)
         paper = f"{PAPER[row][DATA.index(data)]:.2f}" if row in PAPER else ""
-        yield [f"`{row}`", _ENCODER_NAMES[cell.encoder], *_result(cell), paper]
+        yield [f"`{row}`", _ENCODER_NAMES[cell.encoder], *_result(cell), paper, _peak_gigabytes(cell)]
 
 
 def _small_encoder() -> Iterator[list[str]]:
@@ -52,8 +54,17 @@ def _windows() -> Iterator[list[str]]:
             yield [data.title(), str(window), *_result(with_window(data, window), most_folds=1)]
 
 
-def _result(cell: Cell, most_folds: int = 10) -> list[str]:
-    folds = [result for fold in range(most_folds) if (result := replace(cell, fold=fold).stored())]
+def _stored_folds(cell: Cell, most_folds: int = FOLDS) -> list[dict[str, Any]]:
+    return [result for fold in range(most_folds) if (result := replace(cell, fold=fold).stored())]
+
+
+def _peak_gigabytes(cell: Cell) -> str:
+    peaks = [fold["megabytes"] for fold in _stored_folds(cell) if "megabytes" in fold]
+    return f"{max(peaks) / 1000:.1f}" if peaks else ""
+
+
+def _result(cell: Cell, most_folds: int = FOLDS) -> list[str]:
+    folds = _stored_folds(cell, most_folds)
     if not folds:
         return ["not run", "", ""]
     epochs = mean(fold["epochs"] for fold in folds)
@@ -63,7 +74,7 @@ def _result(cell: Cell, most_folds: int = 10) -> list[str]:
 
 def _empty_rows() -> Iterator[list[str]]:
     yield ["data", "model", "encoder", "words with no edge, stage by stage"]
-    for cell in every_cell():
+    for cell in sorted(every_cell(), key=lambda cell: (cell.data, cell.row, cell.encoder or "")):
         if cell.counts_empty_rows and (result := cell.stored()):
             shares = ", ".join(f"{share:.1%}" for share in result["empty_rows"])
             yield [cell.data.title(), f"`{cell.row}`", _ENCODER_NAMES[cell.encoder], shares]
